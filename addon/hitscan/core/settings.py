@@ -223,6 +223,25 @@ TERMINATOR_COSINE = 0.25
 """The cosine between a flat face and a light below which shadow rays begin to be lifted onto the
 smooth surface. It is about 15 degrees, which is the bend between the faces of a coarse mesh."""
 
+BURIED_POINT_RAYS = 8
+"""The number of rays that test whether a texel or a corner is buried in a solid."""
+
+MAX_BURIED_LAYERS = 6
+"""The most surfaces that such a ray is followed through, where solids overlap."""
+
+BURIED_POINT_CLEARANCE = 1e-3
+"""The distance by which a texel or a corner that was buried clears the solid, in metres."""
+
+BURIED_TEXEL_DIRECTIONS = 8
+"""The number of directions in which a buried texel looks for open surface."""
+
+BURIED_TEXEL_REACH = 1.1
+"""How far a buried texel may slide, in diagonals of a texel. Bilinear filtering reaches one."""
+
+BURIED_CORNER_REACH = 1.5
+"""How far a buried corner may slide, in multiples of the way to its face's centre. A triangle's far
+edge is at this distance."""
+
 EMITTER_SAMPLES = 16, 4096
 """The fewest and the most points at which a textured triangle's emission is averaged. A scene gets
 about the square of the second in all."""

@@ -1,5 +1,6 @@
 """Shadows, skies, spherical harmonics, light probes and the BRDF table."""
 
+from .bake_points import BakePoints
 from .brdf import brdf_lut
 from .cameras import Camera
 from .culling import choose_shadows, cull_lights, extract_frustum
@@ -22,6 +23,7 @@ from .texels import find_texels, rasterize_uvs
 
 __all__ = [
     "AreaLight",
+    "BakePoints",
     "Camera",
     "Emitters",
     "Environment",

@@ -6,9 +6,10 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ..bvh.mesh import floats_in, ints_in
-from ..colliders.records import ColliderRecord, WorldArrays
+from ..colliders.records import ColliderRecord
 from ..geometry.shape import shape_at
 from ..geometry.vectors import (
+    ZERO,
     Vec3,
     add,
     add_scaled,
@@ -24,11 +25,13 @@ from ..geometry.vectors import (
     vec,
     vec_at,
 )
-from ..runtime.arrays import Array, DoubleRows, FloatRows, Ints, array_type
+from ..runtime.arrays import Array, DoubleRows, FloatRows, Ints, array_type, to_int64
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Record
-from .scene import SHADOW_RAY
+from .materials import MaterialRecord
+from .scene import SHADOW_RAY, LightingSceneArrays
+from .surface_lookup import alpha_at, material_index
 from .surface_points import SurfacePoints
 
 DepthLayers: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
@@ -39,9 +42,22 @@ class _ScreenVertex(Record):
     """A vertex of a clipped triangle, with x and y in texels and a depth from 0 to 1."""
 
     position: Double3
+    weights: Double3
+    """Its barycentric u and v in the whole triangle, and 1, all divided by its clip-space w. These
+    are linear across the screen."""
 
 
 _new_polygon = stack_array(_ScreenVertex, 4)
+_CORNER_WEIGHTS = (0.0, 0.0, 1.0), (1.0, 0.0, 1.0), (0.0, 1.0, 1.0)
+
+
+class _Caster(NamedTuple):
+    """The material of a triangle that is being drawn, and its index in its mesh."""
+
+    material: MaterialRecord
+    triangle: int
+    seed: int
+    """A number that differs between the scene's triangles."""
 
 
 class _ClipSpacePoint(NamedTuple):
@@ -78,12 +94,49 @@ def _texels_between(low: float, high: float, size: int) -> range:
     return range(math.ceil(first - 0.5), math.ceil(last - 0.5))
 
 
+@inline
+def _dither_threshold(x: int, y: int, seed: int) -> float:
+    """Return the alpha above which a texel is drawn, from 0 to 1.
+
+    Each block of 2 x 2 texels has a threshold in each quarter of that range, so that PCF smooths
+    the pattern out. Each `seed` has its own, so two clear layers do not draw the same texels.
+    """
+    mixed = np.uint64((seed << 26) + (x >> 1 << 13) + (y >> 1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+    offset = float(mixed >> np.uint64(11)) * 2.0**-53
+    threshold = offset + (((x ^ y) & 1) * 2 + (y & 1)) / 4
+    return threshold - math.floor(threshold)
+
+
+@inline
+def _alpha_at_texel(
+    polygon: tuple[_ScreenVertex, _ScreenVertex, _ScreenVertex],
+    material: MaterialRecord,
+    triangle: int,
+    x: int,
+    y: int,
+) -> float:
+    """Return a triangle's alpha at a texel's centre, interpolated with perspective."""
+    centre, weights = (x + 0.5, y + 0.5, 0.0), ZERO
+    for corner in range(3):
+        p, q = vec(polygon[(corner + 1) % 3].position), vec(polygon[(corner + 2) % 3].position)
+        area = cross(sub(p, centre), sub(q, centre))[2]
+        weights = add_scaled(weights, vec(polygon[corner].weights), area)
+    return alpha_at(material, triangle, weights[0] / weights[2], weights[1] / weights[2])
+
+
 @subroutine
-def _rasterize_triangle(a: Vec3, b: Vec3, c: Vec3, depths: Array) -> None:
+def _rasterize_triangle(
+    polygon: tuple[_ScreenVertex, _ScreenVertex, _ScreenVertex], caster: _Caster, depths: Array
+) -> None:
     """Draw a screen-space triangle into `depths` by scanlines, keeping the nearer depth.
 
-    Each edge is interpolated from its lower end, so two triangles that share it leave no gap.
+    Each edge is interpolated from its lower end, so two triangles that share it leave no gap. A
+    material that lets light through is dithered, so the fraction alpha of its texels is drawn.
     """
+    a, b, c = vec(polygon[0].position), vec(polygon[1].position), vec(polygon[2].position)
+    material, triangle, seed = caster
+    is_opaque = material.alpha == 1 and not material.alpha_map.is_used
     a, b = (a, b) if a[1] <= b[1] else (b, a)
     b, c = (b, c) if b[1] <= c[1] else (c, b)
     a, b = (a, b) if a[1] <= b[1] else (b, a)
@@ -93,14 +146,23 @@ def _rasterize_triangle(a: Vec3, b: Vec3, c: Vec3, depths: Array) -> None:
         one = _x_at(a, c, y + 0.5)
         other = _x_at(a, b, y + 0.5) if y + 0.5 < b[1] else _x_at(b, c, y + 0.5)
         start, scanline = a[2] + dz_dy * (y + 0.5 - a[1]) + dz_dx * (0.5 - a[0]), depths[y]
-        for x in _texels_between(min(one, other), max(one, other), len(depths)):
+        texels = _texels_between(min(one, other), max(one, other), len(depths))
+        if is_opaque:
+            for x in texels:
+                scanline[x] = min(scanline[x], np.float32(start + dz_dx * x))
+            continue
+        for x in texels:
             depth = np.float32(start + dz_dx * x)
-            scanline[x] = min(scanline[x], depth)
+            if depth < scanline[x]:
+                alpha = _alpha_at_texel(polygon, material, triangle, x, y)
+                scanline[x] = depth if alpha > _dither_threshold(x, y, seed) else scanline[x]
 
 
 @inline
 def _clip_and_rasterize(
-    corners: tuple[_ClipSpacePoint, _ClipSpacePoint, _ClipSpacePoint], depths: Array
+    corners: tuple[_ClipSpacePoint, _ClipSpacePoint, _ClipSpacePoint],
+    caster: _Caster,
+    depths: Array,
 ) -> None:
     """Clip a triangle against the near plane, z + w >= 0, and draw what is left into `depths`.
 
@@ -110,8 +172,10 @@ def _clip_and_rasterize(
     for index in range(3):
         p, q = corners[index], corners[(index + 1) % 3]
         distance, next_distance = p.xyz[2] + p.w, q.xyz[2] + q.w
+        weights = _CORNER_WEIGHTS[index]
         if distance >= 0:
             put(polygon[count].position, _to_screen(p, size))
+            put(polygon[count].weights, scale(weights, 1 / p.w))
             count += 1
         if (distance >= 0) != (next_distance >= 0):
             fraction = distance / (distance - next_distance)
@@ -119,14 +183,14 @@ def _clip_and_rasterize(
                 add_scaled(p.xyz, sub(q.xyz, p.xyz), fraction), p.w + (q.w - p.w) * fraction
             )
             put(polygon[count].position, _to_screen(crossing, size))
+            to_next = sub(_CORNER_WEIGHTS[(index + 1) % 3], weights)
+            put(
+                polygon[count].weights,
+                scale(add_scaled(weights, to_next, fraction), 1 / crossing.w),
+            )
             count += 1
     for index in range(2, count):
-        _rasterize_triangle(
-            vec(polygon[0].position),
-            vec(polygon[index - 1].position),
-            vec(polygon[index].position),
-            depths,
-        )
+        _rasterize_triangle((polygon[0], polygon[index - 1], polygon[index]), caster, depths)
 
 
 @inline
@@ -146,11 +210,12 @@ def _vertex_to_clip_space(collider: ColliderRecord, matrix: Array, point: Vec3) 
 
 
 @kernel("lighting")
-def rasterize_depths(world: WorldArrays, matrix: DoubleRows, depths: FloatRows) -> None:
+def rasterize_depths(scene: LightingSceneArrays, matrix: DoubleRows, depths: FloatRows) -> None:
     """Draw both sides of every shadow-casting triangle into the square depth buffer `depths`.
 
     `matrix` maps the world to clip space. Each texel keeps the least depth.
     """
+    world = scene.world
     for index in world.order:
         collider, shared_outcode = world.colliders[index], -1
         shape = shape_at(collider.shape)
@@ -169,7 +234,13 @@ def rasterize_depths(world: WorldArrays, matrix: DoubleRows, depths: FloatRows) 
             b = _vertex_to_clip_space(collider, matrix, vec_at(vertices, j))
             c = _vertex_to_clip_space(collider, matrix, vec_at(vertices, k))
             if not _outcode(a) & _outcode(b) & _outcode(c):
-                _clip_and_rasterize((a, b, c), depths)
+                material = scene.materials[material_index(scene, collider, triangle)]
+                if material.casts_shadows:
+                    _clip_and_rasterize(
+                        (a, b, c),
+                        _Caster(material, triangle, (to_int64(index) << 18) + triangle),
+                        depths,
+                    )
 
 
 class ShadowFilter(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from ..bvh.mesh import Mesh
 from ..geometry.transforms import transform_points
 from ..geometry.vectors import ZERO, add_scaled, put
-from ..runtime.arrays import Array, DoubleRows, Ints
+from ..runtime.arrays import Array, DoubleRows, Ints, to_int64
 from ..runtime.compiler import kernel
 from ..settings import EMITTER_SAMPLES
 from .materials import TexturedMaterial
@@ -40,7 +40,7 @@ def _average_emission(
             radius, turn = math.sqrt((sample + 0.5) / count), 0.5 + sample * 0.6180339887498949
             v = radius * (turn - math.floor(turn))
             emission = emission_at(
-                scene, np.int64(colliders[index]), np.int64(triangles[index]), radius - v, v
+                scene, to_int64(colliders[index]), to_int64(triangles[index]), radius - v, v
             )
             total = add_scaled(total, emission, 1 / count)
         put(out[index], total)

@@ -71,11 +71,11 @@ def compare_shadows(
     with_maps = [(each.light, each) for each in maps[::-1]]
     for light, shadow_map in [*with_maps, *((each, None) for each in others)]:
         has_rays = traces and light.casts_shadows
-        irradiance, blocker_distances = trace_hard_shadows(
+        irradiance, passed, blocker_distances = trace_hard_shadows(
             stage, view, light, traces=has_rays, progress=progress
         )
         unshadowed += irradiance
-        traced += irradiance * (blocker_distances == np.inf)
+        traced += irradiance * passed
         if shadow_map is None:
             mapped += irradiance
             continue
@@ -83,8 +83,8 @@ def compare_shadows(
         mapped += irradiance * lit
         is_in_range |= layers >= 0
         cascade = layers if shadow_map.splits else cascade
-        differs = (lit >= 0.5) != (blocker_distances == np.inf)
+        differs = (lit - passed >= 0.5) | (passed - lit > 0.5)
         wrong = np.flatnonzero(traces & (layers >= 0) & (irradiance > 0) & differs)
         is_near = blocker_distances[wrong] <= detached_texels * texel_sizes[wrong]
-        fault[wrong] = np.select([lit[wrong] < 0.5, is_near], [ACNE, DETACHED], LEAK)
+        fault[wrong] = np.select([lit[wrong] < passed[wrong], is_near], [ACNE, DETACHED], LEAK)
     return ShadowComparison(unshadowed, mapped, traced, fault, is_in_range, cascade)

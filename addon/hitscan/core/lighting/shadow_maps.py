@@ -206,11 +206,11 @@ def render_shadow_map(
         matrices, size = _local_light_matrices(light), settings.lamp_size
     else:
         raise InputError(f"a shadow map needs a sun, a point or a spot light, not {light!r}")
-    depths, world = np.ones((len(matrices), size, size), np.float32), stage.arrays().world
+    depths, arrays = np.ones((len(matrices), size, size), np.float32), stage.arrays()
 
     def draw(layer: int) -> None:
         report(layer / len(matrices))
-        rasterize_depths(world, matrices[layer], depths[layer])
+        rasterize_depths(arrays, matrices[layer], depths[layer])
 
     rasterize_depths.prepare()
     map_items(draw, range(len(matrices)))

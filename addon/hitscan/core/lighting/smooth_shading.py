@@ -15,8 +15,9 @@ import math
 from ..geometry.vectors import ZERO, Vec3, add_scaled, dot, fast_max, fast_min, length, scale, sub
 from ..runtime.compiler import inline
 from ..settings import RAY_OFFSET, TERMINATOR_COSINE
+from .sampling import LightSample
 from .scene import SHADOW_RAY, LightingSceneArrays
-from .scene_rays import closest_hit
+from .scene_rays import closest_hit, transmittance
 
 
 @inline
@@ -60,6 +61,18 @@ def shadow_origin(origin: Vec3, lift: Vec3, face_normal: Vec3, to_light: Vec3) -
     """
     fraction = 1 - dot(face_normal, to_light) / TERMINATOR_COSINE
     return add_scaled(origin, lift, fast_min(fast_max(fraction, 0.0), 1.0))
+
+
+@inline
+def smooth_transmittance(
+    scene: LightingSceneArrays, origin: Vec3, lift: Vec3, face_normal: Vec3, sample: LightSample
+) -> float:
+    """Return the fraction of a light's sample that reaches `origin`, from its `shadow_origin`."""
+    start = shadow_origin(origin, lift, face_normal, sample.direction)
+    if sample.distance == math.inf or start == origin:
+        return transmittance(scene, start, sample.direction, sample.distance)
+    on_light = add_scaled(origin, sample.direction, sample.distance)
+    return transmittance(scene, start, sub(on_light, start), 1.0)
 
 
 @inline

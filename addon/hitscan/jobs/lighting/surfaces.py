@@ -9,7 +9,8 @@ import numpy as np
 from bpy.types import Context, Object
 
 from ...core import InputError
-from ...core.lighting import blend_probes, trace_occlusion, trace_shadows
+from ...core.lighting import BakePoints, LightingScene, blend_probes, trace_occlusion, trace_shadows
+from ...core.lighting.bake_points import corner_bake_points, texel_bake_points
 from ...core.lighting.texels import TexelCoverage, dilate_islands, rasterize_uvs
 from ...core.runtime.arrays import Array
 from ...formats.folder import OutputFolder
@@ -26,8 +27,8 @@ from .bake import BakeResult
 from .files import write_files
 from .probes import baked_in
 
-_Shader: TypeAlias = Callable[[Array, Array, Progress], Array]
-"""A function from (points, normals, progress callback) to the baked value of each point."""
+_Shader: TypeAlias = Callable[[BakePoints, Progress], Array]
+"""A function from (points, progress callback) to the baked value of each point."""
 
 MAX_TEXELS = 2**28
 """The most texels in all the images of one bake, which then take 4.3 GB in Blender."""
@@ -54,14 +55,15 @@ def _shader(context: Context, render_scene: RenderScene) -> _Shader:
     if kind == "SHADOWS" and not render_scene.lights:
         raise InputError("the scene has no lights to cast shadows")
 
-    def shade(points: Array, normals: Array, progress: Progress) -> Array:
+    def shade(faces: BakePoints, progress: Progress) -> Array:
+        points, normals, lights = faces.points, faces.normals, render_scene.lights
         if kind == "PROBES":
             return blend_probes(probes, points, normals, stage, progress) / math.pi
         if kind == "OCCLUSION":
-            return trace_occlusion(stage, points, normals, distance, samples, progress)[:, None]
-        return trace_shadows(stage, points, normals, render_scene.lights, samples, progress)[
-            :, None
-        ]
+            return trace_occlusion(stage, points, normals, distance, samples, progress, faces)[
+                :, None
+            ]
+        return trace_shadows(stage, points, normals, lights, samples, progress, faces)[:, None]
 
     return shade
 
@@ -81,17 +83,31 @@ def _uv_warning(texels: TexelCoverage) -> str | None:
 
 
 def _bake_image(
-    corners: bake_targets.FaceCorners, shade: _Shader, size: int, margin: int, progress: Progress
+    stage: LightingScene,
+    corners: bake_targets.FaceCorners,
+    shade: _Shader,
+    size: int,
+    margin: int,
+    progress: Progress,
 ) -> _BakedSurface:
     """Bake one mesh to an image, at points interpolated by each texel's barycentric weights."""
     texels = rasterize_uvs(corners.uvs[corners.triangles], size)
     texel_corners = corners.triangles[texels.triangles]
     inset, weights = corners.points + (corners.inset_points - corners.points) / 10, texels.weights
-    points, normals = (
-        np.einsum("nki,nk->ni", each[texel_corners], weights) for each in (inset, corners.normals)
+    points = np.einsum("nki,nk->ni", inset[texel_corners], weights)
+    placed = texel_bake_points(
+        stage,
+        corners.points,
+        corners.normals,
+        corners.uvs * size,
+        texel_corners,
+        points,
+        weights,
+        step_progress(progress, 0, 8),
     )
-    normals[~normals.any(axis=1)] = 0, 0, 1
-    image = dilate_islands(texels.is_used, shade(points, normals, progress), margin)
+    image = dilate_islands(
+        texels.is_used, shade(placed, lambda done: progress((1 + 7 * done) / 8)), margin
+    )
     return _BakedSurface(image, _uv_warning(texels))
 
 
@@ -161,8 +177,17 @@ def bake(
 
     def bake_one(corners: bake_targets.FaceCorners, progress: Progress) -> _BakedSurface:
         if is_image:
-            return _bake_image(corners, shade, size, margin, progress)
-        return _BakedSurface(shade(corners.inset_points, corners.normals, progress))
+            return _bake_image(render_scene.stage, corners, shade, size, margin, progress)
+        placed = corner_bake_points(
+            render_scene.stage,
+            corners.points,
+            corners.normals,
+            corners.triangles,
+            corners.inset_points,
+            corners.face_centres,
+            lambda _done: progress(0),
+        )
+        return _BakedSurface(shade(placed, progress))
 
     def compute(progress: Progress) -> list[_BakedSurface]:
         numbered = enumerate(corners_by_object.values())
