@@ -66,22 +66,18 @@ class GlbFile:
         return memoryview(self._binary_chunk)[start : start + view["byteLength"]]
 
     def _read_accessor(self, index: int, width: int) -> Array:
-        """Return the numbers of the glTF accessor at `index`, as an array of shape (n, 3).
-
-        `width` is the number of components in each of its elements: 3 for positions, which gives a
-        row for each vertex, and 1 for indices, which gives a row for each triangle.
-        """
+        """Return the elements of the glTF accessor at `index`, with shape (n, `width`)."""
         accessor = self.document["accessors"][index]
         content, start = self.view_bytes(accessor["bufferView"]), accessor.get("byteOffset", 0)
         dtype = COMPONENT_DTYPES[accessor["componentType"]]
-        return np.frombuffer(content, dtype, accessor["count"] * width, start).reshape(-1, 3)
+        return np.frombuffer(content, dtype, accessor["count"] * width, start).reshape(-1, width)
 
-    def triangle_corners(self, mesh: int) -> Array:
-        """Return the triangles' corners, of shape (n, 3, 3), for the mesh with the index `mesh`."""
+    def triangle_corners(self, mesh: int, attribute: str = "POSITION", width: int = 3) -> Array:
+        """Return an attribute of the mesh `mesh` at its triangles' corners, (n, 3, `width`)."""
         return np.concatenate(
             [
-                self._read_accessor(each["attributes"]["POSITION"], 3)[
-                    self._read_accessor(each["indices"], 1)
+                self._read_accessor(each["attributes"][attribute], width)[
+                    self._read_accessor(each["indices"], 1).reshape(-1, 3)
                 ]
                 for each in self.document["meshes"][mesh]["primitives"]
             ]

@@ -76,6 +76,7 @@ def test_the_example_script(blender, level):
         ".toml",
         ".cs",
         ".gd",
+        ".js",
         ".whl",
         "",
     }

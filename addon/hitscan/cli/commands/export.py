@@ -34,6 +34,7 @@ def _text(report: "ExportReport") -> str:
     ]
     table, scene = report.level or (None, None)
     others = {"editor script": report.script, "table of placements": table, "level's scene": scene}
+    others["lightmap"] = report.lightmap
     lines = [f"the {what} is {printable(str(path))}" for what, path in others.items() if path]
     lines += [
         f"{printable(str(path))} has {count:,} {'joint' if count == 1 else 'joints'}"
@@ -64,6 +65,8 @@ def _document(report: "ExportReport") -> dict[str, Any]:
         "shared_files": [*map(str, report.shared_files)],
         "placements": _name(table),
         "level": _name(scene),
+        "lightmap": _name(report.lightmap),
+        "lightmap_files": [*map(str, report.lightmap_files)],
         "joints": sum(report.joint_counts.values()),
         "lost": [{"kind": e.kind, "object": e.name, "message": e.message} for e in report.losses],
     }
@@ -99,6 +102,12 @@ class ExportCommand(Command):
             action="store_true",
             help="for Godot: add a scene with the player at the first start, which runs with F5; "
             "it implies --placements unless there is --single-file",
+        )
+        parser.add_argument(
+            "--no-lightmap",
+            dest="lightmap",
+            action="store_false",
+            help="leave out the scene's baked lightmap",
         )
         flags.add_choice(
             layouts,
@@ -157,12 +166,14 @@ class ExportCommand(Command):
             installs_script=not options.is_batch,
             placements=options.file.stem if options.placements or options.player else None,
             player=options.player,
+            lightmap=options.lightmap,
         )
         report = complete(jobs.export.exporting.export_in_steps(chosen, settings), progress)
         errors = [each.message for each in report.failures]
         is_bad_input = not all(each.is_mismatch for each in report.failures)
         written = [*(each.path for each in report.files), *options.out.glob("textures/*")]
         written += [*report.shared_files, *filter(None, report.level or ())]
+        written += filter(None, [report.lightmap, *report.lightmap_files])
         warnings += report.warnings
         return CommandResult(
             _text(report), _document(report), warnings, errors, is_bad_input, written=written

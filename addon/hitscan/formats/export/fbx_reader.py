@@ -10,6 +10,7 @@ from ...core.runtime.arrays import Array
 from ...tasks import Progress, ignore_progress
 from .fbx import child_elements, element_name, property_values
 from .local_nodes import CENTIMETRES, Y_UP
+from .meshes import LIGHTMAP_UV_SET
 from .verification import EMPTY_NODE, RENDER_MESH, FileNode, origin_triangle
 
 _Y_AXIS = 1
@@ -49,7 +50,11 @@ def _read_model(model: Any, linked: list[Any], parent: str | None, matrix: Array
     found.kind = RENDER_MESH
     found.corners = transform_points(matrix, vertices)[triangles]
     found.material_count = sum(each.id == b"Material" for each in linked)
-    found.uv_map_count = len(child_elements(geometry, b"LayerElementUV"))
+    uv_layers = child_elements(geometry, b"LayerElementUV")
+    found.uv_map_count = len(uv_layers)
+    for layer in (each for each in uv_layers if each.props[0] == LIGHTMAP_UV_SET):
+        uvs, rows = (child_elements(layer, name)[0].props[0] for name in (b"UV", b"UVIndex"))
+        found.second_uvs = np.reshape(uvs, (-1, 2))[np.reshape(rows, (-1, 3))]
     found.has_normals = bool(child_elements(geometry, b"LayerElementNormal"))
     return found
 

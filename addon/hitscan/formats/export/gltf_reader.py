@@ -55,6 +55,9 @@ def _read_node(file: GlbFile, entry: dict[str, Any], parent: str | None, matrix:
         found.corners = transform_points(matrix, file.triangle_corners(entry["mesh"]))
         found.material_count = len({each["material"] for each in pieces if "material" in each})
         found.uv_map_count = sum(name.startswith("TEXCOORD_") for name in attributes)
+        if "TEXCOORD_1" in attributes:
+            uvs = file.triangle_corners(entry["mesh"], "TEXCOORD_1", 2)
+            found.second_uvs = uvs * (1, -1) + (0, 1)
         found.has_normals = "NORMAL" in attributes
     elif "shape" in shape_use:
         found.kind, corners = _read_shape(

@@ -13,6 +13,7 @@ from ...core.geometry.transforms import IDENTITY, transform_points
 from ...core.runtime.arrays import Array
 from .colliders import ExportCollider
 from .joints import BodyKey, ExportJoint
+from .lightmap_uvs import BakedLight
 from .losses import Loss
 from .meshes import ExportMesh
 from .names import NameAllocator, NameRules
@@ -47,6 +48,8 @@ class MeshInstance(NamedTuple):
     """The name of the object whose mesh this is."""
     limbs: tuple[BodyKey, ...] = ()
     """For a posed mesh that follows a ragdoll, the body for each bone of its weights."""
+    light: BakedLight | None = None
+    """How the mesh is lit, or None in an export without a lightmap."""
 
 
 class ExportDynamics(NamedTuple):
@@ -176,6 +179,16 @@ class ExportNode:
     """The bodies that deform a render mesh, as in `MeshInstance`."""
     joint: ExportJoint | None = None
     """The joint that this node is, or None. The node's matrix is then the joint's first frame."""
+    light: BakedLight | None = None
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The names of the nodes from below the file's root down to this one."""
+        names, node = [], self
+        while node.parent:
+            names.append(node.name)
+            node = node.parent
+        return (*reversed(names),)
 
 
 class FileBodies:
@@ -236,12 +249,12 @@ def _mesh_nodes(
 ) -> Iterator[ExportNode]:
     """Yield the nodes of a part's render meshes. Levels of detail end in `_LOD0` and so on."""
     counts = Counter(each.lod and each.lod.level for each in part.render_meshes)
-    for mesh, matrix, lod, skeleton, _, limbs in part.render_meshes:
+    for mesh, matrix, lod, skeleton, _, limbs, light in part.render_meshes:
         stem, ending = (node.name, f"_LOD{lod.level}") if lod else (f"{node.name}_mesh", "")
         is_alone = counts[lod and lod.level] == 1
         name = (names.allocate if is_alone else names.allocate_numbered)(stem, ending)
         yield ExportNode(
-            name, node, to_file @ matrix, mesh, lod=lod, skeleton=skeleton, limbs=limbs
+            name, node, to_file @ matrix, mesh, lod=lod, skeleton=skeleton, limbs=limbs, light=light
         )
 
 

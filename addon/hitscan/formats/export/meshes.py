@@ -16,6 +16,12 @@ from .skeletons import BoneWeights
 VERTEX_ATTRIBUTE = "_VERTEX"
 """The attribute in which `ExportMesh.weight_rows` passes through Blender's glTF exporter."""
 
+LIGHTMAP_PRIMVAR = "st1"
+"""The name of the second UV set in USD, whose primvars have no order."""
+
+LIGHTMAP_UV_SET = 1
+"""The index of the lightmap's UVs among the UV maps of an exported mesh."""
+
 
 @dataclass(frozen=True, eq=False)
 class ExportMesh:
@@ -39,6 +45,13 @@ class ExportMesh:
     """The weights of a skinned mesh, whose vertices are in the rest pose; otherwise None."""
     weight_rows: Array | None = None
     """The row of `weights` for each triangle's corners, with shape (n, 3), or None."""
+    has_lightmap: bool = False
+    """Whether the second UV map is the lightmap's."""
+
+    @property
+    def lightmap_uvs(self) -> Array | None:
+        """The UVs through which the mesh reads its rectangle of the lightmap, or None."""
+        return [*self.uvs.values()][LIGHTMAP_UV_SET] if self.has_lightmap else None
 
     @cached_property
     def digest(self) -> bytes:
@@ -155,6 +168,9 @@ def _join_uvs(meshes: Sequence[ExportMesh]) -> dict[str, Array]:
     them by.
     """
     names = max((list(each.uvs) for each in meshes), key=len)
+    if lit := next((each for each in meshes if each.has_lightmap), None):
+        own = [*lit.uvs][: LIGHTMAP_UV_SET + 1]
+        names = [*own, *(each for each in names if each not in own)][: len(names)]
     layers = [dict(enumerate(each.uvs.values())) for each in meshes]
     return {
         name: _concatenate_layers(meshes, [each.get(index) for each in layers], (0.0, 0.0))
@@ -194,4 +210,5 @@ def join_meshes(meshes: Sequence[ExportMesh]) -> ExportMesh:
         _join_colours(meshes),
         np.concatenate(slots),
         materials,
+        has_lightmap=any(each.has_lightmap for each in meshes),
     )

@@ -92,3 +92,27 @@ JOINT_AT_ZERO = 1e-4
 
 GODOT_TICKS = 60
 """Godot's default physics ticks in a second. Its hinge takes a motor's impulse in one tick."""
+
+MAX_SPOT_ANGLE = 1.4
+"""The widest half angle of an exported spot, in radians, since one shadow map must cover it."""
+
+LATTICE_POINTS, MAX_LATTICE_DIVISIONS = 4096, 4
+"""The points to which probes are resampled, unless a grid has more, and the most steps between two
+probes. A finer lattice lets less light through a wall. Godot's text takes 1 kB for a point.
+"""
+
+PROBE_REACH = 10.0
+"""How far outside the level's box, in metres, Godot still lights things by the probes."""
+
+SPARE_PROBES, SPARE_PROBE_SPACING, SPARE_PROBE_SAMPLES = 1024, 1.0, 512
+"""The most probes that an export bakes for a scene that has none, their least spacing in metres,
+and their samples. That takes about a second.
+"""
+
+LOD_PROJECTION_DISTANCE = 0.1
+"""How much farther than the nearest face, as a fraction of the mesh's size, a lower level of detail
+looks for a face of the first level that is turned its way.
+"""
+
+READ_BACK_UV_TOLERANCE = 1e-4
+"""How far the moments of lightmap UVs may be off when read back: under half a texel of 4096."""

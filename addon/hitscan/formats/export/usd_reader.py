@@ -15,6 +15,7 @@ from ..windows_paths import utf8_paths
 from .colliders import tessellate
 from .layout import ExportMotion
 from .local_nodes import Y_UP
+from .meshes import LIGHTMAP_PRIMVAR
 from .usd import TRIGGER_ATTRIBUTE
 from .verification import EMPTY_NODE, RENDER_MESH, FileNode, origin_triangle
 
@@ -93,6 +94,9 @@ def _read_prim(prim: Any, matrix: Array) -> FileNode:
         found.uv_map_count = sum(
             each.GetTypeName() == Sdf.ValueTypeNames.TexCoord2fArray for each in variables
         )
+        if second := UsdGeom.PrimvarsAPI(prim).GetPrimvar(LIGHTMAP_PRIMVAR):
+            uvs = np.array(second.ComputeFlattened())
+            found.second_uvs = uvs.reshape(-1, 3, 2) if uvs.size == 6 * len(corners) else None
         found.has_normals = any(
             prim.GetAttribute(name).Get() for name in ("normals", "primvars:normals")
         )

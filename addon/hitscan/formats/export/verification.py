@@ -13,7 +13,7 @@ from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...tasks import Progress, reporting
 from .layout import ExportMotion, ExportNode, FileBodies
-from .settings import READ_BACK_ROUNDING, READ_BACK_TOLERANCE
+from .settings import READ_BACK_ROUNDING, READ_BACK_TOLERANCE, READ_BACK_UV_TOLERANCE
 
 RENDER_MESH, EMPTY_NODE = "render mesh", "plain node"
 """The kinds of a read-back node that is not a collider: one with a mesh, and one without."""
@@ -58,6 +58,8 @@ class FileNode:
     """The collider's friction and restitution, or None if the file gives none."""
     material_count: int = 0
     uv_map_count: int = 0
+    second_uvs: Array | None = None
+    """The second UV set at `corners`, (n, 3, 2), with v running upward, or None."""
     has_normals: bool = False
     motion: ExportMotion = field(default_factory=ExportMotion)
     """How the node's body moves. Its centre of mass is in the file's space, like `corners`."""
@@ -83,6 +85,8 @@ def _expected_node(node: ExportNode, stored: StoredPhysics) -> FileNode:
     if collider is None:
         expected.material_count, expected.uv_map_count = mesh.material_count, len(mesh.uvs)
         expected.has_normals = True
+        if (uvs := mesh.lightmap_uvs) is not None:
+            expected.second_uvs = uvs[:, ::winding]
     elif stored.triggers_and_materials:
         expected.is_trigger = collider.is_trigger
         expected.friction_and_restitution = (
@@ -144,6 +148,26 @@ def _geometry_mismatch(found: Array, expected: Array, rounding_scale: float) -> 
     return None
 
 
+def _uv_moments(node: FileNode, origin: Array, size: float) -> Array:
+    """Return the means over a node's corners of its second UVs times (1, u, v, x, y, z)."""
+    assert node.second_uvs is not None
+    uvs, points = node.second_uvs.reshape(-1, 2), (node.corners.reshape(-1, 3) - origin) / size
+    moments: Array = uvs.T.astype(float) @ np.column_stack([np.ones(len(uvs)), uvs, points])
+    return moments / len(uvs)
+
+
+def _has_lightmap_uvs(found: FileNode, expected: FileNode) -> bool:
+    """Return whether any lightmap UVs that a node should have were read back as its second set."""
+    if expected.second_uvs is None:
+        return True
+    if found.second_uvs is None or found.corners.shape != expected.corners.shape:
+        return False
+    size = float(np.ptp(expected.corners, axis=(0, 1)).max()) or 1.0
+    actual, wanted = (_uv_moments(e, e.corners.mean(axis=(0, 1)), size) for e in (found, expected))
+    scale = max(np.abs(expected.second_uvs).max(), 1) ** 2
+    return bool(np.abs(actual - wanted).max() <= READ_BACK_UV_TOLERANCE * scale)
+
+
 def _motion_mismatch(found: ExportMotion, node: ExportNode, stored: StoredPhysics) -> str | None:
     """Return how a motion that was read back differs from that of `node`, as the end of a sentence,
     or None if they agree.
@@ -182,6 +206,7 @@ def _node_mismatch(found: FileNode, node: ExportNode, stored: StoredPhysics) -> 
     lost = {
         "a material": found.material_count < expected.material_count,
         "a UV map": found.uv_map_count < expected.uv_map_count,
+        "the lightmap as its second UV set": not _has_lightmap_uvs(found, expected),
         "its normals": found.has_normals < expected.has_normals,
     }
     losses = (f"has lost {what}" for what, is_lost in lost.items() if is_lost)

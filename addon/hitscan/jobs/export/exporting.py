@@ -15,6 +15,7 @@ from ...formats.export.engines.base import Engine
 from ...formats.export.joint_routing import JointRouter, Reach
 from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss, summarize_losses
+from ...formats.export.names import sanitize_name
 from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
 from ...formats.messages import fold_repeats
@@ -25,13 +26,16 @@ from ...scene.common.listing import marker_kind, markers_in
 from ...scene.common.roles import may_have_faces
 from ...scene.export.exporter_calls import require_exporter
 from ...scene.export.joints import route_joints
+from ...scene.export.lightmaps import LightmapReader
 from ...scene.export.omissions import scene_omissions
 from ...scene.export.parts import AssetReader
 from ...scene.export.poses import read_empties
+from ...scene.lighting.lightmaps.records import stored_lightmap
 from ...scene.sync.mirror import mirror_in_steps
 from ...steps import Steps, complete, shown_as, uncancellable, with_status
 from ...tasks import Progress, on_thread
 from .levels import LevelTable, stale_table_warnings
+from .lightmaps import LightmapExport
 from .planning import ExportPlan, Planner, plan_single_file
 from .player import add_player, read_spawn
 from .report import ExportReport
@@ -60,6 +64,8 @@ class ExportOptions:
     """The level's name, to write each distinct asset once with a table of placements, or None."""
     player: bool = False
     """Whether to add a scene that holds the level and the player, at the first start."""
+    lightmap: bool = True
+    """Whether to write the scene's lightmap, if it has one."""
 
 
 def _chosen_roots(
@@ -160,6 +166,14 @@ def _left_behind(markers: list[AssetPart], assets: SceneAssets) -> list[Loss]:
     ]
 
 
+def _level_name(options: ExportOptions, engine: Engine, *, is_whole: bool) -> str:
+    """Return the name of what a lightmap lights, in an export that has no table of placements."""
+    if options.single_file is not None:
+        return sanitize_name(options.single_file, engine.name_rules)
+    name = Path(options.source or bpy.data.filepath).stem or bpy.context.scene.name
+    return sanitize_name(name, engine.name_rules) + ("" if is_whole else "_selection") + "_lit"
+
+
 def _install_script(engine: Engine, folder: OutputFolder, report: ExportReport) -> None:
     """Write the engine's editor script if it has one, and add that to `report`."""
     if engine.info.install_script:
@@ -193,7 +207,10 @@ def export_in_steps(
     engine = load_engine(info.name, mirror.world.collision, options.round_shapes)
     assets = SceneAssets(scene, mirror, options.empties, gathers_skins=engine.holds_skeletons)
     markers = yield from _read_markers(chosen, mirror.unit)
-    reader = AssetReader(assets, mirror, engine)
+    stored = stored_lightmap(scene)
+    uv_name = engine.lightmap_uv_name
+    lights = LightmapReader(stored, uv_name, is_exported=options.lightmap) if stored else None
+    reader = AssetReader(assets, mirror, engine, lights)
     roots, table = _chosen_roots(assets, chosen, report), None
     if options.placements is not None and options.single_file is None:
         table = LevelTable(options.placements, engine, folder, is_whole=chosen is None)
@@ -210,17 +227,23 @@ def export_in_steps(
     if table and table.is_update:  # a file is written as the copies of the whole level need it
         rest = [each for each in assets.roots if each not in parts]
         with garbage_collector_paused():
-            reader = AssetReader(assets, mirror, engine)
+            reader = AssetReader(assets, mirror, engine, lights)
             others = yield from _read_parts(reader, rest, ExportReport())
     router = JointRouter([*parts.values()], [*others.values()], _joint_reach(engine, options))
     report.losses += yield from route_joints(scene, router, engine)
     with older_objects_frozen():
         plan = yield from _plan(parts, others, markers, assets, engine, options)
-        yield from write_files(plan.files, engine, folder, report)
+        name = _level_name(options, engine, is_whole=chosen is None)
+        lightmap = LightmapExport(plan, engine, folder, report, table or name)
+        if stored and options.lightmap:
+            yield from lightmap.prepare(stored, is_single_file=options.single_file is not None)
+        yield from write_files(plan.files, engine, folder, report, lightmap.write)
 
     def finish_level(_progress: Progress) -> None:
         if table and report.files:
-            table.write(plan, router.level_joints, report)
+            table.write(plan, router.level_joints, lightmap.lighting, report)
+        elif options.single_file is None:
+            lightmap.write_lit_level()
         report.warnings += stale_table_warnings(engine, folder, report)
 
     yield from uncancellable(on_thread("Saving files", finish_level))
@@ -265,6 +288,7 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[Expo
         **{name: settings[name].lower() for name in ("pivot", "empties", "round_shapes")},
         placements=level if settings["placements"] else None,
         player=settings["player"] and engine.has_player,
+        lightmap=settings["lightmap"],
     )
     report = yield from export_in_steps(objects, options)
     if foreign := adoptable(context.scene):

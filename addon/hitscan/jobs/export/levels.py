@@ -6,7 +6,8 @@ from ...errors import InputError
 from ...formats.export.engines.base import Engine
 from ...formats.export.joints import ExportJoint
 from ...formats.export.level_joints import LevelJoint
-from ...formats.export.names import NameAllocator, sanitize_name, unique_file_names
+from ...formats.export.lightmaps import LevelLighting
+from ...formats.export.names import NameAllocator, sanitize_name
 from ...formats.export.placement_table import read_placement_table
 from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
@@ -31,7 +32,7 @@ class LevelTable:
         rows = read_placement_table(path, engine.axes) if path.is_file() and not is_whole else {}
         suffix = engine.info.file_format.value
         self._earlier = rows if any(e.file.endswith(suffix) for e in rows.values()) else {}
-        self._stem = stem + ("" if is_whole or self._earlier else _SELECTION) + _ENDING
+        self.stem = stem + ("" if is_whole or self._earlier else _SELECTION) + _ENDING
 
     @property
     def is_update(self) -> bool:
@@ -64,21 +65,31 @@ class LevelTable:
             report.losses += self._engine.joint_losses(joint)
         return placed
 
-    def write(self, plan: ExportPlan, joints: list[ExportJoint], report: ExportReport) -> None:
+    def rows(self, planned: dict[str, Placement], written: set[str]) -> dict[str, Placement]:
+        """Return the table's rows, once the files `written` of a plan's placements are there."""
+        return {name: each for name, each in self._earlier.items() if each.file not in written} | {
+            name: each for name, each in planned.items() if each.file in written or not each.file
+        }
+
+    def write(
+        self,
+        plan: ExportPlan,
+        joints: list[ExportJoint],
+        lighting: LevelLighting | None,
+        report: ExportReport,
+    ) -> None:
         """Write the rows of the markers and of the exported files, and add them to `report`.
 
         The plan may place other files too, so that each placement gets its usual name. `joints` are
         those between assets.
         """
-        written, placements = {each.path.name for each in report.files}, plan.placements
-        names = unique_file_names((each.name for each in placements), self._engine.name_rules)
-        rows = dict(zip(names, placements, strict=True))
-        report.placements = {
-            name: each for name, each in self._earlier.items() if each.file not in written
-        } | {name: each for name, each in rows.items() if each.file in written or not each.file}
+        rows = plan.named_placements(self._engine)
+        report.placements = self.rows(rows, {each.path.name for each in report.files})
         placed = self._placed_joints(plan, rows, joints, report)
         try:
-            level = self._engine.write_level(self._folder, self._stem, report.placements, placed)
+            level = self._engine.write_level(
+                self._folder, self.stem, report.placements, placed, lighting
+            )
         except InputError as error:
             report.add_failure("the table of placements", error)
             return

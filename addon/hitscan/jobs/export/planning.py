@@ -25,6 +25,14 @@ from ...tasks import Progress, reporting, step_progress
 from .writing import ExportFile
 
 
+class PlacedCopy(NamedTuple):
+    """A copy of a file where it stands, and the part that it stands for."""
+
+    placement: Placement
+    file: ExportFile
+    root: AssetPart
+
+
 class ExportPlan(NamedTuple):
     """The files that an export is to write, and where their copies and the markers stand."""
 
@@ -32,6 +40,22 @@ class ExportPlan(NamedTuple):
     placements: list[Placement]
     bodies: dict[BodyKey, PlacedBody]
     """The bodies that the level's joints hold."""
+    copies: list[PlacedCopy]
+
+    def named_placements(self, engine: Engine) -> dict[str, Placement]:
+        """Return the placements by their exported names."""
+        names = unique_file_names((each.name for each in self.placements), engine.name_rules)
+        return dict(zip(names, self.placements, strict=True))
+
+
+def _plan_of_files(files: list[ExportFile], engine: Engine) -> ExportPlan:
+    """Return the plan for files that each stand once, where their contents are in the scene."""
+    suffix, copies = engine.info.file_format.value, []
+    for each in files:
+        pose, name = np.linalg.inv(each.to_file), each.root.name
+        placement = Placement(name, "asset", name + suffix, pose, np.ones(3), {})
+        copies.append(PlacedCopy(placement, each, each.root))
+    return ExportPlan(files, [each.placement for each in copies], {}, copies)
 
 
 def _scene_to_file_matrix(root: AssetPart, pivot: str) -> Array:
@@ -48,9 +72,8 @@ def plan_single_file(name: str, roots: list[AssetPart], engine: Engine) -> Expor
     """Return the plan for one file, called `name`, with assets and markers in their places."""
     whole = AssetPart(sanitize_name(name, engine.name_rules), np.eye(4), children=roots)
     contents = [each.name for each in roots if each.role is None]
-    return ExportPlan(
-        [ExportFile(whole.name, whole, np.eye(4), contents)] if contents else [], [], {}
-    )
+    files = [ExportFile(whole.name, whole, np.eye(4), contents)] if contents else []
+    return _plan_of_files(files, engine)
 
 
 class Planner:
@@ -78,7 +101,7 @@ class Planner:
                 _scene_to_file_matrix(root, self._pivot),
             )
             files.append(ExportFile(root.name, named, to_file, [root.name]))
-        return ExportPlan(files, [], {})
+        return _plan_of_files(files, self._engine)
 
     def _to_file(self, copies: list[Copy], prototype: Copy) -> Array:
         """Return the 4x4 matrix from the scene's space to the file of a set of copies.
@@ -97,17 +120,21 @@ class Planner:
         `others` count as copies and are placed, but an asset that is only among them gets no file.
         """
         everything, wanted = [*roots, *others], set(map(id, roots))
-        names, plan = self._file_names(everything), ExportPlan([], [], {})
+        names, plan = self._file_names(everything), ExportPlan([], [], {}, [])
         per_axis, suffix = self._engine.scales_per_axis, self._engine.info.file_format.value
         groups = group_copies(everything, step_progress(progress, 0, 2), scales_per_axis=per_axis)
         for copies in reporting(groups, step_progress(progress, 1, 2)):
             prototype, name = prototype_of(copies), names[id(copies[0].root)]
             to_file, contents = self._to_file(copies, prototype), [e.root.name for e in copies]
             named = replace(prototype.root, name=name)
+            file = ExportFile(contents[0], named, to_file, contents)
             if any(id(each.root) in wanted for each in copies):
-                plan.files.append(ExportFile(contents[0], named, to_file, contents))
+                plan.files.append(file)
             placements = [placement_of(each, prototype, to_file, name + suffix) for each in copies]
             plan.placements.extend(placements)
+            plan.copies.extend(
+                PlacedCopy(a, file, b.root) for a, b in zip(placements, copies, strict=True)
+            )
             if any(part.has_level_joint for each in copies for part in each.root.walk()):
                 nodes = self._engine.node_tree(named, to_file)
                 plan.bodies.update(placed_bodies(copies, placements, prototype, nodes))

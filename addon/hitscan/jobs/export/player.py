@@ -44,7 +44,7 @@ def add_player(spawn: Spawn, folder: OutputFolder, report: ExportReport) -> None
     """Write the scene that plays an exported level, and add its files to `report`."""
     level = report.level.scene if report.level else report.files[0].path
     try:
-        files, warnings = write_player_scene(folder, level, spawn)
+        files, warnings = write_player_scene(folder, level, spawn, is_lit=bool(report.lightmap))
     except InputError as error:
         report.add_failure("the player", error)
         return

@@ -54,6 +54,10 @@ class ExportReport:
     """The number of joints in each file, and in the level's scene, with those of ragdolls."""
     ragdolls: dict[Path, list[str]] = field(default_factory=dict)
     """The names of the armatures that are ragdolls in each file."""
+    lightmap: Path | None = None
+    """The JSON file that describes the lightmap, or None if the export has none."""
+    lightmap_files: list[Path] = field(default_factory=list)
+    """The lightmap's other files: its images, and any scene or script that applies it."""
 
     def add_failure(self, name: str, error: InputError) -> None:
         """Record that the asset or file `name` was not exported because of `error`."""

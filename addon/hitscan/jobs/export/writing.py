@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -178,11 +178,16 @@ def _publish(
 
 
 def write_files(
-    files: list[ExportFile], engine: Engine, folder: OutputFolder, report: ExportReport
+    files: list[ExportFile],
+    engine: Engine,
+    folder: OutputFolder,
+    report: ExportReport,
+    before_saving: Callable[[set[str]], None],
 ) -> Steps[None]:
     """Write files for an engine into `folder`, and add each to `report` as written or as failed.
 
-    A file replaces an earlier one only if it reads back correctly.
+    A file replaces an earlier one only if it reads back correctly. `before_saving` gets the names
+    of the files that are ready, and writes whatever an engine must find when they appear.
     """
     with contextlib.ExitStack() as stack:
         try:
@@ -197,4 +202,5 @@ def write_files(
         with repairs_suspended(bpy.context.view_layer), contextlib.closing(dispatch):
             drafter = _Drafter(engine, dispatch, scratch, folder.path)
             drafts = yield from _write_drafts(files, drafter, report)
+        before_saving({each.entry.path.name for each in drafts})
         yield from uncancellable(_publish(drafts, engine, folder, report))

@@ -18,6 +18,7 @@ from ..common.armatures import armature_of
 from ..common.evaluation import force_evaluation, overridden_properties
 from ..common.hierarchy import self_and_ancestors
 from ..common.lods import LodSets
+from .lightmaps import LightmapReader
 from .motions import moves_alone
 from .render_meshes import RenderMeshReader
 
@@ -52,8 +53,8 @@ def _revealed(objects: Iterable[Object]) -> Iterator[None]:
 class AssetMeshes:
     """The render meshes of some objects. An LOD set's first level has those of all its levels."""
 
-    def __init__(self, sets: LodSets, unit: float) -> None:
-        self._sets, self._unit = sets, unit
+    def __init__(self, sets: LodSets, unit: float, lightmap: LightmapReader | None = None) -> None:
+        self._sets, self._unit, self._lightmap = sets, unit, lightmap
         self._levels = {first: self._members_of(first) for first in sets.lower_levels}
         self._meshes: dict[Object, list[MeshInstance]] = defaultdict(list)
         self.blank_levels: dict[Object, list[str]] = defaultdict(list)
@@ -111,7 +112,7 @@ class AssetMeshes:
             for own in (rigs, posed)
         )
         lower_shown = {each for each, first in lower.items() if not first.hide_render}
-        reader = RenderMeshReader(self._unit, lods, lower_shown)
+        reader = RenderMeshReader(self._unit, lods, lower_shown, self._lightmap)
         with force_evaluation(lower), _revealed(lower):
             self._meshes |= yield from reader.read(owners | lower_shown, posed)
             for member, rig in posed.items():

@@ -32,6 +32,7 @@ from ..sync.mirror import Mirror
 from .asset_meshes import AssetMeshes
 from .custom_properties import custom_properties_of
 from .instanced import InstancedParts, instanced_collection, matrix_in_instance
+from .lightmaps import LightmapReader
 from .motions import export_motion, moves_alone, moves_with_parent
 from .omissions import merged_in_instance, omissions_above, omissions_of
 from .poses import name_for, pose_and_stretch, read_empties
@@ -65,12 +66,18 @@ def _absorb(group: AssetPart, first: AssetPart) -> None:
 class AssetReader:
     """A reader that turns assets into trees of parts for an engine. Call `read_meshes` first."""
 
-    def __init__(self, assets: SceneAssets, mirror: Mirror, engine: Engine) -> None:
+    def __init__(
+        self,
+        assets: SceneAssets,
+        mirror: Mirror,
+        engine: Engine,
+        lightmap: LightmapReader | None = None,
+    ) -> None:
         self._assets, self._mirror, self._errors = assets, mirror, set(mirror.errors)
         match_unreal, self._holds_skeletons = mirror.world.match_unreal, engine.holds_skeletons
         self._converter = ColliderConverter(engine.shape_limits, match_unreal=match_unreal)
-        self._engine = engine
-        self._meshes = AssetMeshes(assets.lod_sets, mirror.unit)
+        self._engine, self._lightmap = engine, lightmap
+        self._meshes = AssetMeshes(assets.lod_sets, mirror.unit, lightmap)
         self._losses = self._converter.losses
         self._instanced: dict[Collection, InstancedParts] = {}
         self._sockets: dict[Object, AssetPart] = {}
@@ -118,7 +125,10 @@ class AssetReader:
         if errors := [each for each in problems if each in self._errors]:
             raise InputError("; ".join(errors))
         self._losses[:] = omissions_above(root)
-        return (yield from self._read_tree(root)), problems, [*self._losses]
+        part = yield from self._read_tree(root)
+        if self._lightmap:
+            self._lightmap.finish(part)
+        return part, problems, [*self._losses]
 
     def _convert(self, body: Body, *, is_dynamic: bool) -> Steps[list[ExportCollider]]:
         """Return a body's colliders for the engine. A large mesh's are made on another thread."""

@@ -128,6 +128,12 @@ def export_properties(*options: str) -> dict[str, Any]:
             description="Add a scene with the player at the first start, which Godot runs with F5",
             options=flags,
         ),
+        "lightmap": BoolProperty(
+            name="Lightmap",
+            description="Write the scene's baked lightmap with the assets, if it has one",
+            default=True,
+            options=flags,
+        ),
         "pivot": choice("Pivot", "What the origin of an asset's file is", PIVOTS),
         "empties": choice("Empties", "What an empty above several props means", EMPTIES),
         "round_shapes": choice(

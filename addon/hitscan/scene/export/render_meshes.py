@@ -25,8 +25,9 @@ from ..common.arrays import (
     triangle_faces,
 )
 from ..common.roles import is_collider
-from ..sync.instances import ShownObject, read_shown_objects
+from ..sync.instances import ShownObject, read_shown_rows
 from ..sync.shape_cache import read_skin
+from .lightmaps import LightmapReader
 from .skeletons import bone_names
 
 _STAGE = "Reading meshes"
@@ -107,10 +108,17 @@ class RenderMeshReader:
     """A reader of render meshes in metres. `unit` is metres per Blender unit.
 
     `lods` gives the level of detail of each object that has one. The objects in `always_shown` are
-    read even if they are disabled in renders.
+    read even if they are disabled in renders. `lightmap` reads the scene's, if it has one.
     """
 
-    def __init__(self, unit: float, lods: dict[Object, Lod], always_shown: set[Object]) -> None:
+    def __init__(
+        self,
+        unit: float,
+        lods: dict[Object, Lod],
+        always_shown: set[Object],
+        lightmap: LightmapReader | None = None,
+    ) -> None:
+        self._lightmap = lightmap
         self._unit, self._lods, self._always_shown = unit, lods, always_shown
 
     def _is_rendered(self, shown: ShownObject) -> bool:
@@ -157,7 +165,14 @@ class RenderMeshReader:
             found = shown.owner, key, self._lod_of(shown), evaluated.original.name
             return found if converters[key] else None
 
-        found, matrices = yield from read_shown_objects(depsgraph, read)
+        lightmap = self._lightmap
+        lights = lightmap.lights_in(depsgraph) if lightmap else {}
+        found, matrices, rows = yield from read_shown_rows(depsgraph, read)
+        if lightmap:
+            converters = {
+                key: each and lightmap.ordering_uvs(each, key[1])
+                for key, each in converters.items()
+            }
 
         def convert_all(progress: Progress) -> dict[Any, ExportMesh]:
             return {key: each() for key, each in reporting(converters.items(), progress) if each}
@@ -165,10 +180,11 @@ class RenderMeshReader:
         meshes = yield from on_thread(_STAGE, convert_all)
         instances: dict[Object, list[MeshInstance]] = defaultdict(list)
         to_metres = np.array([[self._unit]] * 3 + [[1]])
-        placed = with_status(_STAGE, found), matrices * to_metres
-        for (status, (owner, key, lod, name)), matrix in zip(*placed, strict=True):
+        placed = with_status(_STAGE, found), matrices * to_metres, rows
+        for (status, (owner, key, lod, name)), matrix, row in zip(*placed, strict=True):
             yield status
-            instances[owner].append(MeshInstance(meshes[key], matrix, lod, source=name))
+            instance = MeshInstance(meshes[key], matrix, lod, source=name, light=lights.get(row))
+            instances[owner].append(instance)
         return instances
 
 

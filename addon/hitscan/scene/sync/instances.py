@@ -33,6 +33,14 @@ def read_shown_objects(
     Those for which it returns None are left out. Instances of one thing by one instancer are read
     once, and share the result. The matrices are in Blender's units.
     """
+    results, matrices, _ = yield from read_shown_rows(depsgraph, read)
+    return results, matrices
+
+
+def read_shown_rows(
+    depsgraph: Depsgraph, read: Callable[[ShownObject], T | None]
+) -> Steps[tuple[list[T], Array, list[int]]]:
+    """Return what `read_shown_objects` does, and each result's index in `object_instances`."""
     entries, of_instances = depsgraph.object_instances, {}
     matrices = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4).swapaxes(1, 2)
     listed: list[T | ShownObject | None] = []
@@ -52,4 +60,4 @@ def read_shown_objects(
         if (result := read(each) if isinstance(each, ShownObject) else each) is not None:
             results.append(result)
             rows.append(row)
-    return results, matrices[rows].astype(np.float64)
+    return results, matrices[rows].astype(np.float64), rows

@@ -46,6 +46,7 @@ class _ExportOperator(BackgroundOperator["ExportReport"]):
             folder, written = report.files[0].path.parent, format_count(len(report.files), "file")
             if report.level:
                 written += f" and {format_count(len(report.placements), 'placement')}"
+            written += ", with the lightmap," if report.lightmap else ""
             self.report_summary(f"wrote {written} to {folder}", report.warnings)
         else:
             self.report_warnings(report.warnings)

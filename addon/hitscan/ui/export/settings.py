@@ -31,6 +31,7 @@ def draw_contents(layout: UILayout, settings: Any) -> None:
     _row_for_many_files(layout, settings).prop(settings, "placements")
     if engine.has_player:
         layout.prop(settings, "player")
+    layout.prop(settings, "lightmap")
 
 
 def draw_layout(layout: UILayout, settings: Any) -> None:

@@ -18,6 +18,8 @@ from ..glb_builder import ExportedMesh
 from ..joints import ExportJoint
 from ..layout import AssetPart, ExportNode, FileLayout, build_node_tree
 from ..level_joints import LevelJoint
+from ..lightmap_uvs import BakedLight
+from ..lightmaps import ExrWriter, LevelLighting, LevelLightmap, lightmap_document, write_document
 from ..losses import Loss
 from ..meshes import ExportMesh
 from ..names import NameRules
@@ -96,10 +98,21 @@ class Engine(ABC):
     joins_placements = False
     """Whether `write_level` writes a scene that holds the joints between assets."""
 
+    is_v_down = False
+    """Whether the engine's UVs start at an image's top left, and not at its bottom left."""
+
+    lightmap_uv_name: str | None = None
+    """The name by which the engine knows the second UV set, or None if it goes by their order."""
+
+    holds_live_light = False
+    """Whether a lightmap comes with a scene that has the lamps and the probes."""
+
     def __init__(self, info: EngineInfo, collision: CollisionSettings, round_shapes: str) -> None:
         self.info, self.collision = info, collision
         self.round_shapes = round_shapes
         """How capsules and cylinders are written, if `info.has_round_shapes_option`."""
+        self.single_file_lightmap: str | None = None
+        """The name of the lightmap's files, if the export is a single file that has one."""
 
     @property
     @abstractmethod
@@ -165,12 +178,29 @@ class Engine(ABC):
         """Write what all the files in a folder need. Return the paths, and what is left out."""
         return [], []
 
+    def lit_paths(self, root: AssetPart, to_file: Array) -> dict[BakedLight, tuple[str, ...]]:
+        """Return the path in an asset's file of the node that gets each mesh's light."""
+        return {each.light: each.path for each in self.node_tree(root, to_file) if each.light}
+
+    def write_lightmap(
+        self, draft: Path, folder: Path, level: LevelLightmap, write_exr: ExrWriter
+    ) -> None:
+        """Write a lightmap for `folder`: its JSON file to `draft`, and the rest beside that."""
+        atlases = []
+        for number, texels in enumerate(level.atlases.values()):
+            write_exr(path := draft.with_name(f"{level.name}_{number}.exr"), texels)
+            atlases.append({"image": path.name, "width": texels.shape[1], "height": len(texels)})
+        write_document(
+            draft, lightmap_document(level, atlases, self.axes, is_v_down=self.is_v_down)
+        )
+
     def write_level(
         self,
         folder: OutputFolder,
         name: str,
         placements: dict[str, Placement],
         joints: dict[str, LevelJoint],
+        lighting: LevelLighting | None = None,
     ) -> LevelFiles:
         """Write the files called `name` that hold placements and joints, by exported name."""
         with folder.atomic_write(f"{name}.csv") as draft:

@@ -19,8 +19,8 @@ from ...text import read_text
 from ..colliders import ALL_PRIMITIVES, ExportCollider, ShapeLimits
 from ..gltf import write_gltf
 from ..gltf_reader import read_gltf
-from ..godot_files import import_settings
-from ..godot_files.extras import leading_colliders, node_extras
+from ..godot_files import import_settings, lightmap_scene
+from ..godot_files.extras import SETTINGS_KEY, leading_colliders, node_extras
 from ..godot_files.import_settings import IMPORT_SCRIPT, settings_path
 from ..godot_files.joints import joint_losses
 from ..godot_files.layers import GodotLayers
@@ -28,6 +28,14 @@ from ..godot_files.level_scene import write_level_scene
 from ..joints import ExportJoint
 from ..layout import AssetPart, ExportNode, FileLayout
 from ..level_joints import LevelJoint
+from ..lightmaps import (
+    ExrWriter,
+    LevelLighting,
+    LevelLightmap,
+    lightmap_document,
+    live_light_document,
+    write_document,
+)
 from ..local_nodes import Y_UP, LocalNode, to_local_nodes
 from ..losses import Loss
 from ..names import NameRules
@@ -47,6 +55,8 @@ LAYER_TABLE = "hitscan_layers.json"
 
 _JOINT_SCRIPT = IMPORT_SCRIPT.with_name("hitscan_joints.gd")
 _RAGDOLL_SCRIPT = IMPORT_SCRIPT.with_name("hitscan_ragdoll.gd")
+
+_THREE_LOADER = Path(__file__).parents[1] / "hitscan_lightmap.js"
 
 _PRIMITIVES = {
     "exact": ALL_PRIMITIVES - {"cylinder"},
@@ -72,6 +82,8 @@ class GodotEngine(Engine):
     scales_per_axis = False
     holds_skeletons = True
     joins_placements = True
+    is_v_down = True
+    holds_live_light = True
 
     @functools.cached_property
     def layers(self) -> GodotLayers:
@@ -150,6 +162,9 @@ class GodotEngine(Engine):
 
         def write(progress: Progress) -> None:
             extras, follows_omi = node_extras(local_nodes, self.layers), self.round_shapes == "omi"
+            if self.single_file_lightmap:
+                own = extras.setdefault(nodes[0], {}).setdefault(SETTINGS_KEY, {})
+                own["lightmap"] = f"{self.single_file_lightmap}.tscn"
             write_gltf(path, local_nodes, meshes, extras, progress, follows_omi=follows_omi)
 
         yield from on_thread(WRITING, write)
@@ -217,19 +232,39 @@ class GodotEngine(Engine):
                 draft.write_bytes(content)
         return [folder.path / name for name in contents], losses
 
+    def write_lightmap(
+        self, draft: Path, folder: Path, level: LevelLightmap, write_exr: ExrWriter
+    ) -> None:
+        """Write one image of all atlases, Godot's scene, and the JSON and loader for three.js."""
+        write_exr(image := draft.with_suffix(".exr"), lightmap_scene.stacked_atlases(level))
+        existing = settings_path(folder / image.name)
+        before = read_text(existing) if existing.is_file() else ""
+        if (after := lightmap_scene.array_import_settings(before, len(level.atlases))) != before:
+            settings_path(image).write_text(after, encoding="utf-8", newline="\n")
+        lightmap_scene.write_lightmap_scene(draft.with_suffix(".tscn"), level, image.name)
+        step = int(lightmap_scene.layer_size(level)[1])
+        atlases = [
+            {"image": image.name, "width": each.shape[1], "height": len(each), "top": layer * step}
+            for layer, each in enumerate(level.atlases.values())
+        ]
+        document = lightmap_document(level, atlases, self.axes, is_v_down=self.is_v_down)
+        write_document(draft, document | live_light_document(level, self.axes))
+        draft.with_name(_THREE_LOADER.name).write_bytes(_THREE_LOADER.read_bytes())
+
     def write_level(
         self,
         folder: OutputFolder,
         name: str,
         placements: dict[str, Placement],
         joints: dict[str, LevelJoint],
+        lighting: LevelLighting | None = None,
     ) -> LevelFiles:
         """Write the table, which Godot must not take for translations, and a scene."""
         if not (settings := settings_path(folder.path / f"{name}.csv")).exists():
             with folder.atomic_write(settings.name) as draft:
                 draft.write_text(import_settings.KEEP_FILE, encoding="utf-8", newline="\n")
         with folder.atomic_write(f"{name}.tscn") as draft:
-            write_level_scene(draft, placements, joints)
+            write_level_scene(draft, placements, joints, lighting)
         return (
             super()
             .write_level(folder, name, placements, joints)

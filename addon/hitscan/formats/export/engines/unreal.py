@@ -14,7 +14,9 @@ from ...foreign_names import SOCKET_PREFIX
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import CENTIMETRES_Z_UP, COLLIDER_PREFIXES
 from ..fbx_reader import read_fbx
+from ..joined_lightmaps import share_one_rectangle
 from ..layout import AssetPart, ExportNode, FileLayout, Lod, MeshInstance
+from ..lightmap_uvs import BakedLight
 from ..losses import Loss
 from ..meshes import join_meshes
 from ..names import NameAllocator, NameRules
@@ -95,6 +97,7 @@ class UnrealEngine(Engine):
     name_rules = NameRules(reserved=_COLLIDER_PREFIX)
     stored_physics = StoredPhysics(triggers_and_materials=False)
     holds_joints = False
+    is_v_down = True
     axes = np.diag([100, -100, 100])  # its importer mirrors Y
 
     @property
@@ -109,6 +112,8 @@ class UnrealEngine(Engine):
     def separate(self, root: AssetPart) -> list[AssetPart]:
         """Return an asset for each part that moves on its own, since a static mesh is rigid."""
         pieces = detach_parts(root, lambda part, _is_carried: part.moves_alone)
+        for each in pieces:
+            share_one_rectangle(each)
         return [e for e in pieces if any(p.render_meshes or p.colliders for p in e.walk())]
 
     def losses_of(self, part: AssetPart) -> Iterator[Loss]:
@@ -144,6 +149,11 @@ class UnrealEngine(Engine):
             mesh = collider.mesh.transformed(to_file @ collider.matrix)
             nodes.append(ExportNode(name, None, IDENTITY, mesh, collider))
         return FileLayout([*nodes, *_socket_nodes(root, first, to_file)], losses)
+
+    def lit_paths(self, root: AssetPart, to_file: Array) -> dict[BakedLight, tuple[str, ...]]:
+        """Return the name of the one static mesh, for the light that all its pieces share."""
+        lights = [each.light for part in root.walk() for each in part.render_meshes if each.light]
+        return dict.fromkeys(lights[:1], (root.name,))
 
     def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to an FBX file in centimetres with Z up."""

@@ -12,7 +12,9 @@ from ..colliders import ALL_PRIMITIVES, ShapeLimits
 from ..joints import ExportJoint, drive_of, lost_drives
 from ..layout import AssetPart, ExportNode, FileLayout
 from ..level_joints import LevelJoint
+from ..lightmaps import LevelLighting
 from ..losses import Loss
+from ..meshes import LIGHTMAP_PRIMVAR
 from ..names import NameRules
 from ..nesting import carried_bodies, unnest_bodies, with_still_root
 from ..placements import Placement
@@ -26,6 +28,7 @@ class UsdEngine(Engine):
 
     name_rules = NameRules(must_be_identifier=True)
     joins_placements = True
+    lightmap_uv_name = LIGHTMAP_PRIMVAR
 
     @property
     def shape_limits(self) -> ShapeLimits:
@@ -76,6 +79,7 @@ class UsdEngine(Engine):
         name: str,
         placements: dict[str, Placement],
         joints: dict[str, LevelJoint],
+        lighting: LevelLighting | None = None,
     ) -> LevelFiles:
         """Write the table, and a stage that refers to each asset's file."""
         from ..usd_level import write_usd_level

@@ -17,6 +17,7 @@ from ..names import NameRules, sanitize_name
 from ..settings import GODOT_MARGIN, LOD_DISTANCE
 from .joints import godot_joint
 from .layers import GodotLayers
+from .level_scene import GI_MODE_DYNAMIC
 
 SETTINGS_KEY = "hitscan_godot"
 """Not "hitscan", which Blender's glTF importer would write over an object's own settings."""
@@ -170,6 +171,8 @@ def node_extras(
             settings["set"] = _rigid_body_properties(node.motion.dynamics)
         elif node in ranges:
             settings["set"] = ranges[node]
+        if node.light and node.light.atlas is None:
+            settings["set"] = settings.get("set", {}) | {"gi_mode": GI_MODE_DYNAMIC}
         integers = [key for key, value in node.properties.items() if type(value) is int]
         labels = {"role": node.role, "bone": node.bone, "integers": integers}
         if node.role == "socket":  # several in one file may share it, though no two nodes can

@@ -37,7 +37,19 @@ func _post_import(scene: Node) -> Object:
 			_make_marker(node, settings[node].role, settings[node].get("name", node.name))
 	for body: AnimatableBody3D in scene.find_children("*", "AnimatableBody3D", true, false):
 		body.sync_to_physics = not _is_carried(body)  # or it would stay behind
+	if settings[scene].has("lightmap"):
+		_add_lightmap(get_source_file().get_base_dir().path_join(settings[scene].lightmap))
 	return scene
+
+
+## Adds an instance of the scene that has the LightmapGI and the lamps.
+func _add_lightmap(path: String) -> void:
+	if not ResourceLoader.exists(path):
+		push_warning("%s is missing, so the level has no baked light." % path)
+		return
+	var lighting: Node3D = load(path).instantiate(PackedScene.GEN_EDIT_STATE_INSTANCE)
+	lighting.scale *= _root_scale()
+	_place(lighting, _root)
 
 
 ## Gives a node each of its custom properties as metadata, and returns Hitscan's settings for it.

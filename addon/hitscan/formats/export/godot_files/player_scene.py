@@ -30,14 +30,16 @@ ambient_light_color = Color(0.6, 0.6, 0.65, 1)
 [node name="Environment" type="WorldEnvironment" parent="."]
 environment = SubResource("1")
 
-[node name="Sun" type="DirectionalLight3D" parent="."]
-rotation = Vector3(-0.9, 0.6, 0)
-
-[node name="Player" type="CharacterBody3D" parent="."]
+{sun}[node name="Player" type="CharacterBody3D" parent="."]
 position = Vector3({x}, {z}, {negated_y})
 rotation = Vector3(0, {yaw}, 0)
 script = ExtResource("2")
 {properties}
+"""
+
+_SUN = """[node name="Sun" type="DirectionalLight3D" parent="."]
+rotation = Vector3(-0.9, 0.6, 0)
+
 """
 
 
@@ -69,12 +71,12 @@ def player_properties(player: Player, mask: int) -> dict[str, Any]:
 
 
 def write_player_scene(
-    folder: OutputFolder, level: Path, spawn: Spawn
+    folder: OutputFolder, level: Path, spawn: Spawn, *, is_lit: bool = False
 ) -> tuple[list[Path], list[str]]:
     """Write a scene of a `level` in the folder and its player. Return the files, and any warning.
 
     A folder that is in no Godot project is made one, whose main scene that is. A project that is
-    there already is never changed.
+    there already is never changed. The scene gets a sun, unless the level `is_lit` by a lightmap.
     """
     name, (x, y, z) = f"{level.stem}_play.tscn", spawn.feet.tolist()
     values = player_properties(spawn.player, spawn.mask) | {"kill_height": spawn.kill_z}
@@ -83,6 +85,7 @@ def write_player_scene(
         name: _SCENE.format(
             level=json.dumps(level.name, ensure_ascii=False),
             script=PLAYER_SCRIPT.name,
+            sun="" if is_lit else _SUN,
             x=x,
             z=z,
             negated_y=-y,
