@@ -85,9 +85,14 @@ def _running(command: Sequence[str | Path], **options: Any) -> Iterator[Any]:
 
 
 def godot_screenshots(
-    program: str, project: Path, scene: Path, shots: Sequence[Shot], size: tuple[int, int], method: str
+    program: str,
+    project: Path,
+    scene: Path,
+    shots: Sequence[Shot],
+    size: tuple[int, int],
+    method: str,
 ) -> list[Any]:
-    """Return Godot's pictures of a scene in an imported project. Any complaint of Godot's raises."""
+    """Return Godot's pictures of a scene in an imported project. An error or a warning raises."""
     shutil.copy(_HERE / "godot_screenshot.gd", project)
     path = f"res://{scene.resolve().relative_to(project.resolve()).as_posix()}"
     (project / "shots.json").write_text(_job(path, shots, size))
@@ -105,7 +110,7 @@ def godot_screenshots(
 
 
 def chromium_program() -> str | None:
-    """Return the program that the variable CHROMIUM names, or Debian's, if three.js is there too."""
+    """Return the program that the variable CHROMIUM names, or Debian's, if three.js is here."""
     return shutil.which(os.environ.get("CHROMIUM", "chromium")) if THREE.exists() else None
 
 
@@ -126,7 +131,11 @@ def three_screenshots(
         def do_GET(self) -> None:
             top, _, rest = urllib.parse.unquote(self.path)[1:].partition("/")
             page = pages.get(self.path)
-            if top in roots and ".." not in rest.split("/") and (roots[top] / f"./{rest}").is_file():
+            if (
+                top in roots
+                and ".." not in rest.split("/")
+                and (roots[top] / f"./{rest}").is_file()
+            ):
                 page = "text/javascript", (roots[top] / f"./{rest}").read_bytes()
             self.send_response(200 if page else 404)
             self.send_header("Content-Type", page[0] if page else "text/plain")

@@ -51,8 +51,7 @@ def _lattice_over(baked: Sequence[Probes]) -> tuple[Array, tuple[int, ...]]:
     budget, divisions = max(LATTICE_POINTS, math.prod(grid.counts)), float(MAX_LATTICE_DIVISIONS)
     while (counts := np.ceil(size * divisions) + 1).prod() > budget:
         divisions = divisions - 1 if divisions > 1 else divisions * 0.8
-    steps = 2 * grid.matrix[:3, :3] / grid.counts
-    matrix = affine_matrix(steps / divisions, grid.positions[0] + steps @ low)
+    matrix = affine_matrix(grid.steps / divisions, grid.positions[0] + grid.steps @ low)
     return matrix, tuple(counts.astype(int).tolist())
 
 

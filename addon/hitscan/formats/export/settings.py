@@ -114,5 +114,11 @@ LOD_PROJECTION_DISTANCE = 0.1
 looks for a face of the first level that is turned its way.
 """
 
+LOD_MIN_FACING = 0.5
+"""The least cosine between the normals of two faces that are turned the same way."""
+
+LOD_MAX_STRETCH = 2.0
+"""How many times its chart's density a projected triangle may span before it has crossed a seam."""
+
 READ_BACK_UV_TOLERANCE = 1e-4
 """How far the moments of lightmap UVs may be off when read back: under half a texel of 4096."""

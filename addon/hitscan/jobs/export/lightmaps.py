@@ -132,9 +132,7 @@ class LightmapExport:
         if not lightmap.atlases:
             return
         if self._engine.holds_live_light:
-            lightmap.lamps, lightmap.probes, warnings = yield from read_live_light(
-                stored, lightmap.bounds
-            )
+            lightmap.lamps, lightmap.probes, warnings = yield from read_live_light(stored)
             self._report.warnings += warnings
         self._lightmap = lightmap
         self._engine.single_file_lightmap = lightmap.name if is_single_file else None

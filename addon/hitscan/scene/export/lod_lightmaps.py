@@ -1,5 +1,6 @@
 """Projecting the lightmap UVs of a first level of detail onto the lower levels."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from ...core.runtime.arrays import Array
 from ...formats.export.layout import MeshInstance
 from ...formats.export.lightmap_uvs import BakedLight, with_lightmap_uvs
 from ...formats.export.meshes import LIGHTMAP_UV_SET, ExportMesh
-from ...formats.export.settings import LOD_PROJECTION_DISTANCE, SHARING_DECIMALS
+from ...formats.export.settings import LOD_MAX_STRETCH, LOD_MIN_FACING, LOD_PROJECTION_DISTANCE, SHARING_DECIMALS
 
 
 def _chart_of_triangles(mesh: ExportMesh, uvs: Array) -> Array:
@@ -34,31 +35,56 @@ def _tree_of(corners: Array) -> Any:
     return BVHTree.FromPolygons(corners.reshape(-1, 3).tolist(), triangles.tolist())
 
 
+def _perimeter(corners: Array) -> float:
+    return float(np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).sum())
+
+
+class _Chart:
+    """Triangles that are joined in UV space, given by their `corners` and those corners' `uvs`."""
+
+    def __init__(self, corners: Array, uvs: Array) -> None:
+        self._corners, self._uvs, self._tree = corners, uvs, _tree_of(corners)
+        self._density = _perimeter(uvs) / (_perimeter(corners) or 1)
+
+    def _uv_nearest(self, point: Array) -> Array:
+        position, _, index, _ = self._tree.find_nearest(point)
+        weights: Any = poly_3d_calc(self._corners[index].tolist(), position)
+        uv: Array = weights @ self._uvs[index]
+        return uv
+
+    def project(self, triangle: Array) -> Iterator[Array]:
+        """Yield the UV of the nearest point for each corner of a triangle.
+
+        A corner that lands across a seam, far off in UV space, is drawn in until it does not.
+        """
+        centre = triangle.mean(axis=0)
+        middle = self._uv_nearest(centre)
+        for arm in triangle - centre:
+            limit = LOD_MAX_STRETCH * self._density * np.linalg.norm(arm)
+            uvs = (self._uv_nearest(centre + share * arm) for share in (1, 0.9, 0.6, 0.3))
+            yield next((each for each in uvs if np.linalg.norm(each - middle) <= limit), middle)
+
+
 def _projected_uvs(first: ExportMesh, uvs: Array, corners: Array) -> Array:
     """Return UVs, (n, 3, 2), for triangles with these `corners` in the space of the mesh `first`.
 
-    Each triangle takes one chart: that of the nearest face that looks its way. Its corners then
-    take the nearest points of that chart, so that it does not span a gap in the atlas.
+    Each triangle takes one chart, so that it spans no gap in the atlas: that of the nearest face
+    that is turned its way.
     """
-    source, charts = first.vertices[first.triangles], _chart_of_triangles(first, uvs)
+    source, labels = first.vertices[first.triangles], _chart_of_triangles(first, uvs)
     whole, reach = _tree_of(source), LOD_PROJECTION_DISTANCE * first.diagonal
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    trees, result = dict[int, tuple[Array, Any]](), np.zeros((len(corners), 3, 2), np.float32)
-    for row, (centre, normal) in enumerate(zip(corners.mean(axis=1), normals, strict=True)):
-        nearest, facing = whole.find_nearest(centre), Vector(normal).normalized()
-        if nearest[1].dot(facing) < 0.5:
+    charts, result = dict[int, _Chart](), []
+    for triangle, normal in zip(corners, normals, strict=True):
+        centre, facing = triangle.mean(axis=0), Vector(normal).normalized()
+        if (nearest := whole.find_nearest(centre))[1].dot(facing) < LOD_MIN_FACING:
             near = whole.find_nearest_range(centre, nearest[3] + reach)
-            alike = (each for each in near if each[1].dot(facing) >= 0.5)
+            alike = (each for each in near if each[1].dot(facing) >= LOD_MIN_FACING)
             nearest = min(alike, key=lambda each: each[3], default=nearest)
-        if (chart := charts[nearest[2]]) not in trees:
-            members = np.flatnonzero(charts == chart)
-            trees[chart] = members, _tree_of(source[members])
-        members, tree = trees[chart]
-        for corner, point in enumerate(corners[row]):
-            position, _, index, _ = tree.find_nearest(point)
-            weights: Any = poly_3d_calc(source[members[index]].tolist(), position)
-            result[row, corner] = weights @ uvs[members[index]]
-    return result
+        if (label := labels[nearest[2]]) not in charts:
+            charts[label] = _Chart(source[labels == label], uvs[labels == label])
+        result.append([*charts[label].project(triangle)])
+    return np.array(result, np.float32)
 
 
 class LodProjector:

@@ -60,7 +60,7 @@ def _tetrahedra(counts: tuple[int, ...]) -> Array:
 
 
 def _bsp_nodes(stops: list[Array]) -> Array:
-    """Return (normal, distance, over, under) of each node, parents first, in the lattice's space."""
+    """Return (normal, distance, over, under) of each node, parents first, in lattice space."""
     cells, at = [len(each) - 1 for each in stops], [each.tolist() for each in stops]
     nodes: list[list[float]] = []
 
