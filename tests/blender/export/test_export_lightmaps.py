@@ -5,6 +5,7 @@ import json
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from hitscan import jobs
 from hitscan.errors import InputError
@@ -117,7 +118,7 @@ def test_lower_levels_of_detail_share_the_first_level_s_texels(tmp_path, engine)
 
 
 def test_a_stale_lightmap_names_the_objects(tmp_path):
-    kept, edited, _ = (
+    kept, edited, moved = (
         lit_cube(e, (0, 4 * y, 0)) for y, e in enumerate(("Kept", "Edited", "Moved"))
     )
     lamp = link("Lamp", bpy.data.lights.new("Lamp", "POINT"))
@@ -125,11 +126,15 @@ def test_a_stale_lightmap_names_the_objects(tmp_path):
     edited.modifiers.new("Bevel", "BEVEL")
     copy_of(kept, name="Added", location=(5, 0, 0))
     cube("Sky", (9, 0, 0)).hitscan.lightmap_scale = 0
-    cube("Ball", (13, 0, 0)).hitscan.motion = "DYNAMIC"
+    cube("Ball", (13, 0, 0)).hitscan.body.motion = "DYNAMIC"
+    moved.rotation_euler.z = 0.01
+    kept.data.transform(Matrix.Translation((0, 0, -1)))  # as Set Origin does
+    kept.location.z = 1
     link("Torch", lamp.data)
     report = report_of("godot", tmp_path, placements="level")
     assert warning_with("not in the lightmap", report).endswith(": 'Added'")
     assert warning_with("edited since", report).endswith(": 'Edited'")
+    assert warning_with("moved or reshaped", report).endswith(": 'Moved'")
     assert warning_with("lamps were added", report).endswith(": 'Torch'")
     assert {each["object"] for each in document_of(report)["objects"]} == {"Kept", "Moved"}
     assert report.placements["Added"].file == report.placements["Kept"].file

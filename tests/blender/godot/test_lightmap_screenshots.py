@@ -1,6 +1,7 @@
 """An exported lightmap, its lamps and its probes, as the real Godot and three.js draw them."""
 
 import math
+import os
 
 import bpy
 import numpy as np
@@ -87,14 +88,24 @@ def assert_lit_rightly(pictures):
     assert added[48, 48] == pytest.approx(0.8 * light / math.pi, rel=0.08)
 
 
-@pytest.mark.parametrize(
-    ("method", "layout"),
-    [("forward_plus", {"placements": "level"}), ("gl_compatibility", {"single_file": "level"})],
-)
-def test_godot_draws_the_baked_light(godot, program, method, layout):
-    godot.export(**layout)
+@pytest.mark.parametrize("method", engines.GODOT_RENDERERS)
+def test_godot_draws_the_baked_light(godot, program, method):
+    if method == "forward_plus" and not os.environ.get("HITSCAN_TEST_VULKAN"):
+        pytest.skip("Vulkan's shaders take half a minute to compile: set HITSCAN_TEST_VULKAN")
+    # Compatibility adds a lamp that has shadows after the conversion to sRGB, and so too brightly.
+    bpy.data.lights["Sun"].use_shadow = method == "forward_plus"
+    godot.export(placements="level")
     folder = godot.project.folder
     assert_lit_rightly(engines.godot_screenshots(program, folder, godot.scene, SHOTS, SIZE, method))
+
+
+def test_a_single_file_and_a_file_for_each_asset_get_their_lightmap_on_import(godot):
+    report_of("godot", godot.folder, single_file="level")
+    godot.export(pivot="local")
+    for scene in ("level.glb", godot.scene):  # Godot complains of any mesh that it cannot find
+        nodes = godot.nodes(scene=scene)
+        assert nodes["Baked Light"]["class"] == "LightmapGI"
+        assert nodes["Baked Light"]["scene_file_path"].endswith("_lightmap.tscn")
 
 
 def test_three_js_draws_the_baked_light(tmp_path):

@@ -9,6 +9,7 @@ from bpy.types import Depsgraph
 from ...formats.export.layout import AssetPart
 from ...formats.export.lightmap_uvs import BakedLight, with_lightmap_uvs
 from ...formats.export.meshes import ExportMesh
+from ..lighting.lightmaps.positions import PositionFingerprints
 from ..lighting.lightmaps.records import StoredLightmap, instance_key
 from .lod_lightmaps import LodProjector
 from .textures import nodes_in
@@ -51,6 +52,7 @@ class LightmapReader:
     def lights_in(self, depsgraph: Depsgraph) -> dict[int, BakedLight]:
         """Return the light of each mesh among a depsgraph's `object_instances`, by its index."""
         lights, staleness = {}, dict[Any, bool]()
+        positions = PositionFingerprints()
         for row, shown in enumerate(depsgraph.object_instances if self._is_exported else ()):
             evaluated: Any = shown.object
             if evaluated.type != "MESH":
@@ -64,8 +66,10 @@ class LightmapReader:
                 staleness[key] = self._stored.is_stale(entry, evaluated.data)
             if staleness[key]:
                 lights[row] = BakedLight(owner.name, change="edited")
-            else:
-                lights[row] = BakedLight(owner.name, self._atlases[entry.image], entry.scale_offset)
+                continue
+            change: Any = "moved" if positions.has_moved(shown, entry.position) else None
+            atlas = self._atlases[entry.image]
+            lights[row] = BakedLight(owner.name, atlas, entry.scale_offset, change)
         return lights
 
     def finish(self, root: AssetPart) -> None:

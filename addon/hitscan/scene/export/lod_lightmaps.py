@@ -14,7 +14,12 @@ from ...core.runtime.arrays import Array
 from ...formats.export.layout import MeshInstance
 from ...formats.export.lightmap_uvs import BakedLight, with_lightmap_uvs
 from ...formats.export.meshes import LIGHTMAP_UV_SET, ExportMesh
-from ...formats.export.settings import LOD_MAX_STRETCH, LOD_MIN_FACING, LOD_PROJECTION_DISTANCE, SHARING_DECIMALS
+from ...formats.export.settings import (
+    LOD_MAX_STRETCH,
+    LOD_MIN_FACING,
+    LOD_PROJECTION_DISTANCE,
+    SHARING_DECIMALS,
+)
 
 
 def _chart_of_triangles(mesh: ExportMesh, uvs: Array) -> Array:

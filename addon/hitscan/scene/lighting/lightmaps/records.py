@@ -17,6 +17,7 @@ from bpy.types import Image, Mesh, Object, Scene
 
 from ...common.arrays import read_values
 from ...common.versions import is_editable
+from .positions import PositionFingerprints
 
 if TYPE_CHECKING:
     from ....core.runtime.arrays import Array
@@ -45,6 +46,8 @@ class LightmapEntry(NamedTuple):
     """(su, sv, ou, ov), which takes the map's (u, v) to (u su + ou, v sv + ov) in the image."""
     fingerprint: tuple[float, ...] = ()
     """The `uv_fingerprint` of the UVs that were baked, or () if it is not known."""
+    position: tuple[float, ...] = ()
+    """Where the mesh was baked, from `PositionFingerprints`. `store_lightmap` fills it in."""
 
 
 def instance_key(shown: Any) -> InstanceKey:
@@ -129,8 +132,8 @@ def stored_lightmap(scene: Scene, kind: str = "LIGHTMAP") -> StoredLightmap | No
     try:
         table = json.loads(record.table)
         entries = [
-            LightmapEntry(owners[owner], (*key,), images[atlas], uv_map, (*place,), (*fingerprint,))
-            for owner, key, atlas, uv_map, place, fingerprint in table["entries"]
+            LightmapEntry(owners[owner], (*key,), images[atlas], uv_map, *map(tuple, numbers))
+            for owner, key, atlas, uv_map, *numbers in table["entries"]
             if owners[owner] and images[atlas]
         ]
         lamps = table["baked_lamps"], table["bounce_only_lamps"]
@@ -144,6 +147,16 @@ def stored_images(scene: Scene, kind: str = "LIGHTMAP") -> list[Image]:
     """Return every image that a scene's bake of one kind refers to, even if no object uses it."""
     record = _record_of(scene, kind)
     return [each.image for each in record.atlases if each.image] if record else []
+
+
+def _positions_now(keys: set[tuple[Object, InstanceKey]]) -> dict[Any, tuple[float, ...]]:
+    """Return the present position fingerprint of each (owner, instance) that the viewport shows."""
+    fingerprints, found = PositionFingerprints(), {}
+    for shown in bpy.context.evaluated_depsgraph_get().object_instances:
+        key = (shown.parent if shown.is_instance else shown.object).original, instance_key(shown)
+        if key in keys and shown.object.type == "MESH":
+            found[key] = fingerprints.of(shown)
+    return found
 
 
 def store_lightmap(
@@ -161,6 +174,7 @@ def store_lightmap(
     if not entries:
         return
     owners, images = dict[Object, int](), dict[Image, int]()
+    positions = _positions_now({(e.owner, e.instance) for e in entries if not e.position})
     rows = [
         (
             owners.setdefault(each.owner, len(owners)),
@@ -169,6 +183,7 @@ def store_lightmap(
             each.uv_map,
             [*map(float, each.scale_offset)],
             each.fingerprint,
+            each.position or positions.get((each.owner, each.instance), ()),
         )
         for each in entries
     ]
