@@ -69,8 +69,8 @@ def _direct_sh(stage: LightingScene, light: Any, points: Array) -> Array:
     offsets = np.tile(light.direction, (len(points), 1)) if is_sun else light.position - points
     towards = unit_vectors(np.where(offsets.any(axis=1, keepdims=True), offsets, 1))
     facing: Any = as_surface_points(points, towards)
-    luminance, blocker = trace_hard_shadows(stage, facing, light, traces=light.casts_shadows)
-    irradiance = np.outer(luminance * np.isinf(blocker), light.color / (LUMINANCE @ light.color))
+    luminance, passing, _ = trace_hard_shadows(stage, facing, light, traces=light.casts_shadows)
+    irradiance = np.outer(luminance * passing, light.color / (LUMINANCE @ light.color))
     sh: Array = sh_basis(towards)[:, :, None] * irradiance[:, None]
     return sh
 
