@@ -1,6 +1,7 @@
 """The lightmap in each engine's export, as assimp and USD read it."""
 
 import json
+import re
 
 import bpy
 import numpy as np
@@ -212,3 +213,15 @@ def test_the_read_back_catches_a_wrong_second_uv_set(tmp_path, monkeypatch, engi
     [failure] = report_of(engine, tmp_path).failures
     assert "has lost the lightmap as its second UV set" in failure.message
     assert not [*tmp_path.glob("*.*")]
+
+
+def test_a_unity_project_gets_one_script_that_reads_only_fields_that_are_written(tmp_path):
+    (tmp_path / "ProjectSettings").mkdir()
+    lit_cube("Wall")
+    make_up_lightmap()
+    for level in "ab":
+        document = document_of(report_of("unity", tmp_path / "Assets" / level, placements=level))
+    [script] = tmp_path.rglob("HitscanLightmap.cs")
+    for name, field in (("Placement", "placements"), ("Entry", "objects")):
+        body = re.search(rf"class {name}\s*{{(.*?)}}", script.read_text(), re.DOTALL)[1]
+        assert {*re.findall(r"(\w+)[,;]", body)} <= document[field][0].keys()

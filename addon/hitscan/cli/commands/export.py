@@ -180,13 +180,18 @@ class ExportCommand(Command):
         )
 
     def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
-        """Write one editor script for a whole batch, if the engine needs one.
+        """Write each script that the engine needs once for a whole batch.
 
         Unity would not compile several copies.
         """
-        install = ENGINES[options.engine].install_script
-        if options.is_batch and install and any(each.document.get("files") for each in outcomes):
-            script, warnings = install(OutputFolder(options.out))
-            log_line(f"hitscan: the editor script is {script}")
-            for warning in warnings:
-                log_problem("warning", warning)
+        engine = ENGINES[options.engine]
+        scripts = (
+            ("editor script", engine.install_script, "files"),
+            ("lightmap's script", engine.install_lightmap_script, "lightmap"),
+        )
+        for label, install, field in scripts if options.is_batch else ():
+            if install and any(each.document.get(field) for each in outcomes):
+                script, warnings = install(OutputFolder(options.out))
+                log_line(f"hitscan: the {label} is {script}")
+                for warning in warnings:
+                    log_problem("warning", warning)

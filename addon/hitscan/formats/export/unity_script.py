@@ -1,4 +1,4 @@
-"""Installing the editor script that makes Unity's colliders from an exported file."""
+"""Installing the scripts that make Unity's colliders from an exported file, and apply its lightmap."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from ...errors import InputError
 from ..folder import OutputFolder
 
 UNITY_SCRIPT = Path(__file__).with_name("HitscanColliders.cs")
+_LIGHTMAP_SCRIPT = UNITY_SCRIPT.with_name("HitscanLightmap.cs")
 
 
 def _assets_folder(folder: Path) -> Path:
@@ -19,15 +20,25 @@ def _assets_folder(folder: Path) -> Path:
 
 
 def install_unity_script(folder: OutputFolder) -> tuple[Path, list[str]]:
-    """Write the editor script under `folder`, and return its path and any warning.
+    """Write the editor script under `folder`, and return its path and any warning."""
+    return _install(UNITY_SCRIPT, folder, f"Editor/{UNITY_SCRIPT.name}")
+
+
+def install_lightmap_script(folder: OutputFolder) -> tuple[Path, list[str]]:
+    """Write the component that applies a lightmap, and return its path and any warning."""
+    return _install(_LIGHTMAP_SCRIPT, folder, _LIGHTMAP_SCRIPT.name)
+
+
+def _install(script: Path, folder: OutputFolder, name: str) -> tuple[Path, list[str]]:
+    """Copy a script to the file `name` in `folder`, and return its path and any warning.
 
     If the Unity project already has the script, that copy is kept and returned, since two would not
     compile.
     """
-    name, content = f"Editor/{UNITY_SCRIPT.name}", UNITY_SCRIPT.read_bytes()
+    content = script.read_bytes()
     project = _assets_folder(folder.path)
     try:
-        for present in project.rglob(UNITY_SCRIPT.name):
+        for present in project.rglob(script.name):
             # Unity passes over hidden folders, in which a killed export may have left a draft.
             is_hidden = any(part.startswith(".") for part in present.relative_to(project).parts)
             if is_hidden or not present.is_file():

@@ -175,11 +175,15 @@ def _level_name(options: ExportOptions, engine: Engine, *, is_whole: bool) -> st
 
 
 def _install_script(engine: Engine, folder: OutputFolder, report: ExportReport) -> None:
-    """Write the engine's editor script if it has one, and add that to `report`."""
+    """Write the engine's scripts if it has any, and add them to `report`."""
     if engine.info.install_script:
         try:
             report.script, warnings = engine.info.install_script(folder)
             report.warnings += warnings
+            if report.lightmap and engine.info.install_lightmap_script:
+                script, warnings = engine.info.install_lightmap_script(folder)
+                report.lightmap_files.append(script)
+                report.warnings += warnings
         except InputError as error:
             report.add_failure("the editor script", error)
 

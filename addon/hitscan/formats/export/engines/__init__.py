@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from ....errors import InputError
 from ...folder import OutputFolder
-from ..unity_script import install_unity_script
+from ..unity_script import install_lightmap_script, install_unity_script
 
 if TYPE_CHECKING:
     from ....core import CollisionSettings
@@ -49,6 +49,8 @@ class EngineInfo:
     install_script: Callable[[OutputFolder], tuple[Path, list[str]]] | None = None
     """A function that writes the editor script that a project needs once, and returns its path and
     any warnings. It is None if the engine needs no script."""
+    install_lightmap_script: Callable[[OutputFolder], tuple[Path, list[str]]] | None = None
+    """The same for a script that only an export with a lightmap needs."""
 
 
 ENGINES = {
@@ -78,6 +80,7 @@ ENGINES = {
             number=2,
             file_format=FileFormat.FBX,
             install_script=install_unity_script,
+            install_lightmap_script=install_lightmap_script,
         ),
         EngineInfo(
             "usd",
