@@ -69,6 +69,8 @@ def test_each_triangle_reads_its_own_texel(tmp_path, engine, layout):
         assert (files["Instance"] == files["Instance_001"]) == (engine != "unreal")
     elif (engine, layout) == ("godot", "single"):
         validate(report.files[0].path)
+        [plain] = gltf_document(report.files[0].path)["materials"]
+        assert plain["pbrMetallicRoughness"]["metallicFactor"] == 0  # a metal would stay black
         meshes = {e["name"]: e.get("mesh") for e in gltf_document(report.files[0].path)["nodes"]}
         assert meshes["Wall_mesh"] == meshes["Wall_001_mesh"]
 

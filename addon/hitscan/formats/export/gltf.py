@@ -23,6 +23,12 @@ MESH_TYPES = {"hull": "convex", "mesh": "trimesh"}
 """The OMI shape type for each kind of collider that is given by a mesh."""
 _DECIMALS = 9
 """The decimals of a node's transform, which drop the noise of multiplying by an inverse."""
+_PLAIN_MATERIAL = {
+    "name": "NoMaterial",
+    "doubleSided": True,
+    "pbrMetallicRoughness": {"baseColorFactor": [0.8, 0.8, 0.8, 1], "metallicFactor": 0},
+}
+"""What a bake takes a mesh with no material for. glTF's default is a metal, which ignores it."""
 
 
 def _shape_json(collider: ExportCollider, mesh: int | None, follows_omi: bool) -> dict[str, Any]:
@@ -173,6 +179,9 @@ def write_gltf(
             above.setdefault("children", []).append(indices[node])
         if local.mesh and local.mesh.digest in meshes:
             entry["mesh"] = file.add_mesh(meshes[local.mesh.digest], node.name)
+            for each in file.document["meshes"][entry["mesh"]]["primitives"] if node.light else ():
+                if "material" not in each:
+                    each["material"] = file.append("materials", _PLAIN_MATERIAL)
         if node in extras:
             entry["extras"] = extras[node]
     _add_physics(file, indices, follows_omi=follows_omi)

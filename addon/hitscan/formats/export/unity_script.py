@@ -1,4 +1,4 @@
-"""Installing the scripts that make Unity's colliders from an exported file, and apply its lightmap."""
+"""Installing the scripts that make Unity's colliders from an export, and apply its lightmap."""
 
 from pathlib import Path
 
