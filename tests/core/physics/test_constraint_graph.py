@@ -31,7 +31,7 @@ def edges_between(pairs):
 
 
 def colour(sim, edges):
-    return colour_graph(sim, edges[:0], edges, np.empty(len(sim.motions), np.int64))[1:]
+    return colour_graph(sim, edges[:0], edges, np.empty(len(sim.motions), np.int64))[2:]
 
 
 def test_a_dynamic_body_has_one_solver_state_and_a_kinematic_one_has_one_for_each_edge(sim):

@@ -100,6 +100,28 @@ def test_a_restored_state_and_any_number_of_threads_give_the_same_bits():
     assert results[0][1] > broken_before
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_point_constraints_move_bodies_as_the_general_solver_does(seed):
+    """A ball joint that can break is no point constraint. The first joint starts open."""
+    results = []
+    for break_force in (math.inf, 1e30):
+        rng, world = np.random.default_rng(seed), World()
+        bodies = [world.add([], motion="kinematic")]
+        bodies[0].linear_velocity = 0, 0.5, 0
+        for x in range(1, 12):
+            shape, turn = Box(rng.uniform(0.05, 0.3, 3)), rng.normal(size=4)
+            bodies.append(
+                world.add(shape, position=(x, 0, 0), rotation=turn, mass=rng.uniform(1, 5))
+            )
+            anchor = (x - 0.5, 0, 0) + rng.uniform(-0.2, 0.2, 3)
+            ends = {"position": anchor, "position_b": anchor + 0.05 * (x == 1)}
+            world.add_joint(BallJoint(), *bodies[-2:], **ends, break_force=break_force)
+        world.step(0.5)
+        results.append(world.states(bodies).matrix)
+    assert results[0][-1, 2, 3] < -1
+    assert results[0] == pytest.approx(results[1], abs=1e-3)
+
+
 def test_a_net_never_gains_energy():
     world, bodies = net(12).build()
     for _ in range(20):

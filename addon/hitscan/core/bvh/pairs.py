@@ -7,12 +7,13 @@ side first, until both sides are leaves. A child's id here is node * 8 + slot.
 
 import numpy as np
 
-from ..runtime.arrays import Array, IntRows, Ints
+from ..runtime.arrays import Array, IntRows, Ints, to_int64
 from ..runtime.compiler import inline, kernel
 from ..runtime.memory import stack_array
 from ..runtime.records import Record, RecordArray
 from ..runtime.simd import LANES, less_equal_mask, load, lowest_set_bit, splat
 from ..settings import STACK_SIZE
+from .box_query import END_OF_QUERY
 from .nodes import EMPTY_CHILD, UPPER_OFFSET, BvhNode, Nodes, decode_leaf
 
 
@@ -23,7 +24,7 @@ class _NodePair(Record):
     second: int
 
 
-_new_stack = stack_array(_NodePair, STACK_SIZE)
+new_pair_stack = stack_array(_NodePair, STACK_SIZE)
 
 
 @inline
@@ -62,38 +63,54 @@ def _push(
     return stack_size
 
 
+@inline
+def next_overlapping_pair(
+    nodes: Nodes, stack: RecordArray[_NodePair], progress: tuple[int, int]
+) -> tuple[int, int, tuple[int, int]]:
+    """Return the next two leaves that overlap, or `END_OF_QUERY` twice; and the new `progress`.
+
+    `progress` is the number of children that have been paired with their siblings, and the size of
+    the stack. Both start at 0.
+    """
+    child_id, stack_size = progress
+    while stack_size or child_id < len(nodes) * LANES:
+        if not stack_size:
+            index, slot = divmod(child_id, LANES)
+            if nodes[index].child[slot] != EMPTY_CHILD:
+                earlier = _overlap_mask(nodes[index], nodes[index], slot) & ((1 << slot) - 1)
+                stack_size = _push(stack, 0, index, earlier, child_id)
+            child_id += 1
+            continue
+        stack_size -= 1
+        a, b = stack[stack_size].first, stack[stack_size].second
+        node_a, slot_a = nodes[a // LANES], a % LANES
+        node_b, slot_b = nodes[b // LANES], b % LANES
+        child_a, child_b = to_int64(node_a.child[slot_a]), to_int64(node_b.child[slot_b])
+        if child_a < 0 and child_b < 0:
+            return child_a, child_b, (child_id, stack_size)
+        if child_b < 0 or (
+            child_a > 0 and _sum_of_sides(node_a, slot_a) > _sum_of_sides(node_b, slot_b)
+        ):
+            mask = _overlap_mask(nodes[child_a], node_b, slot_b)
+            stack_size = _push(stack, stack_size, child_a, mask, b)
+        else:
+            mask = _overlap_mask(nodes[child_b], node_a, slot_a)
+            stack_size = _push(stack, stack_size, child_b, mask, a)
+    return END_OF_QUERY, END_OF_QUERY, (child_id, 0)
+
+
 @kernel("pairs")
 def _find_pairs(nodes: Nodes, order: Ints, pairs: IntRows) -> int:
     """Write as many overlapping pairs of items as fit into `pairs`, and return how many exist."""
-    stack, count = _new_stack(), 0
-    for child_id in range(len(nodes) * LANES):
-        index, slot = divmod(child_id, LANES)
-        if nodes[index].child[slot] == EMPTY_CHILD:
-            continue
-        earlier = _overlap_mask(nodes[index], nodes[index], slot) & ((1 << slot) - 1)
-        stack_size = _push(stack, 0, index, earlier, child_id)
-        while stack_size:
-            stack_size -= 1
-            a, b = stack[stack_size].first, stack[stack_size].second
-            node_a, slot_a = nodes[a // LANES], a % LANES
-            node_b, slot_b = nodes[b // LANES], b % LANES
-            child_a, child_b = node_a.child[slot_a], node_b.child[slot_b]
-            if child_a < 0 and child_b < 0:
-                if count < len(pairs):
-                    pairs[count, 0] = order[decode_leaf(child_a)[0]]
-                    pairs[count, 1] = order[decode_leaf(child_b)[0]]
-                count += 1
-            elif child_b < 0 or (
-                child_a > 0 and _sum_of_sides(node_a, slot_a) > _sum_of_sides(node_b, slot_b)
-            ):
-                stack_size = _push(
-                    stack, stack_size, child_a, _overlap_mask(nodes[child_a], node_b, slot_b), b
-                )
-            else:
-                stack_size = _push(
-                    stack, stack_size, child_b, _overlap_mask(nodes[child_b], node_a, slot_a), a
-                )
-    return count
+    stack, progress, count = new_pair_stack(), (0, 0), 0
+    while True:
+        leaf_a, leaf_b, progress = next_overlapping_pair(nodes, stack, progress)
+        if leaf_a == END_OF_QUERY:
+            return count
+        if count < len(pairs):
+            pairs[count, 0] = order[decode_leaf(leaf_a)[0]]
+            pairs[count, 1] = order[decode_leaf(leaf_b)[0]]
+        count += 1
 
 
 def find_overlapping_pairs(nodes: Nodes, order: Array) -> Array:

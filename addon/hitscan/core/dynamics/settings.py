@@ -258,9 +258,10 @@ JERK_SAG = 0.08
 """The distance, in joint sizes, by which a heavy body may jerk a single joint open. The joints of a
 chain share that."""
 
-JOINT_WORK = 1.7e6
+JOINT_WORK = 1.7e6, 0.4e6
 """The constraints times substeps in a second beyond which a moving island's joints get less than
-they ask for."""
+they ask for. The second is for a heap, which has more contacts than joints. There, the joint that
+was struck hardest would otherwise set the rate for all."""
 
 RATE_CUTS = 2.5, 6.0
 """The most by which the rate is then divided: that for a joint's planned load, and that for its

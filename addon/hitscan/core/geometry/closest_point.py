@@ -1,4 +1,4 @@
-"""The point of a segment or a triangle that is closest to the origin."""
+"""The point of a segment or a triangle that is closest to the origin, or to another segment."""
 
 from ..runtime.compiler import inline, subroutine
 from ..settings import DEGENERATE_SINE
@@ -6,12 +6,31 @@ from .vectors import Vec3, add_scaled, cross, dot, fast_max, fast_min, scale, su
 
 
 @inline
+def _clamped_ratio(numerator: float, denominator: float) -> float:
+    """Return a ratio within 0 and 1, or 0 if the denominator is not positive."""
+    return fast_min(fast_max(numerator / denominator, 0.0), 1.0) if denominator > 0 else 0.0
+
+
+@inline
 def _closest_point_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
     """Return (point, t) for the point a + t (b - a) of a segment that is closest to the origin."""
     edge = sub(b, a)
-    length_squared = dot(edge, edge)
-    t = fast_min(fast_max(-dot(a, edge) / length_squared, 0.0), 1.0) if length_squared > 0 else 0.0
+    t = _clamped_ratio(-dot(a, edge), dot(edge, edge))
     return add_scaled(a, edge, t), t
+
+
+@inline
+def closest_points_on_segments(p: Vec3, u: Vec3, q: Vec3, v: Vec3) -> tuple[Vec3, Vec3]:
+    """Return the closest points p + s u and q + t v of two segments, with s and t from 0 to 1.
+
+    s is found for the two lines, then t for that point, and then s again for that one (Ericson,
+    Real-Time Collision Detection, 5.1.9). A segment may be a point.
+    """
+    offset, normal = sub(q, p), cross(u, v)
+    s = _clamped_ratio(dot(cross(offset, v), normal), dot(normal, normal))
+    t = _clamped_ratio(s * dot(u, v) - dot(offset, v), dot(v, v))
+    s = _clamped_ratio(t * dot(u, v) + dot(offset, u), dot(u, u))
+    return add_scaled(p, u, s), add_scaled(q, v, t)
 
 
 @subroutine

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_leaf, prepare_box
 from ...bvh.nodes import Nodes, decode_leaf
+from ...bvh.pairs import new_pair_stack, next_overlapping_pair
 from ...bvh.traverse import new_traversal_stack
 from ...colliders.placement import invert_matrix, write_tree_box
 from ...colliders.records import DYNAMIC, KINEMATIC, STATIC
@@ -30,7 +31,7 @@ from ...geometry.vectors import (
     vec_at,
 )
 from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
-from ...runtime.compiler import inline, kernel
+from ...runtime.compiler import inline, kernel, subroutine
 from ...settings import MAX_CONTACTS
 from ..joints.records import JointLinks, forbids_collision, has_joints
 from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose, outline_turn
@@ -140,6 +141,55 @@ def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b:
     return IGNORE if response == BLOCK and motion_b.motion_type != DYNAMIC else int(response)
 
 
+@subroutine
+def _add_if_responding(
+    sim: SimulationArrays, broad_phase: BroadPhase, table: Ints, first: int, second: int
+) -> int:
+    """Give two fixtures a contact if either is awake, unless they ignore each other.
+
+    Return the number of records that the pool lacked for it.
+    """
+    one, other = sim.motions[sim.fixtures[first].root], sim.motions[sim.fixtures[second].root]
+    if not (one.is_awake or other.is_awake):
+        return 0
+    is_first_a = (one.motion_type, first) < (other.motion_type, second)
+    a, b = (first, second) if is_first_a else (second, first)
+    response = pair_response(sim, broad_phase, sim.fixtures[a], sim.fixtures[b])
+    return 0 if response == IGNORE else add_pair(sim, table, a, b, response)
+
+
+@inline
+def _pair_all(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
+    """Do `update_pairs` by traversing the tree against itself, which meets each pair once."""
+    stack, progress, shortfall, order = new_pair_stack(), (0, 0), 0, broad_phase.order
+    while shortfall <= MAX_CONTACTS:
+        leaf_a, leaf_b, progress = next_overlapping_pair(broad_phase.nodes, stack, progress)
+        if leaf_a == END_OF_QUERY:
+            break
+        a, b = to_int64(order[decode_leaf(leaf_a)[0]]), to_int64(order[decode_leaf(leaf_b)[0]])
+        shortfall += _add_if_responding(sim, broad_phase, table, a, b)
+    return shortfall
+
+
+@inline
+def _pair_awake(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
+    """Do `update_pairs` by a query for each awake fixture, which never visits most sleepers."""
+    stack, shortfall = new_traversal_stack(), 0
+    for index in sim.moving_fixtures:
+        if shortfall > MAX_CONTACTS or not sim.motions[sim.fixtures[index].root].is_awake:
+            continue
+        lower, upper = read_tree_box(broad_phase.boxes, index)
+        query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
+        while True:
+            leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
+            if leaf == END_OF_QUERY:
+                break
+            found = to_int64(broad_phase.order[decode_leaf(leaf)[0]])
+            if found > index or not sim.motions[sim.fixtures[found].root].is_awake:
+                shortfall += _add_if_responding(sim, broad_phase, table, to_int64(index), found)
+    return shortfall
+
+
 @kernel("physics")
 def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
     """Find or create a contact for each pair of fixtures whose boxes overlap, if either is awake.
@@ -147,24 +197,10 @@ def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) ->
     Return the number of records that the pool lacked. Unless that is 0, grow it and call again.
     `table` is scratch space of the length that `pair_table_size` gives.
     """
-    stack, shortfall = new_traversal_stack(), 0
     index_pairs(sim.contacts, table)
+    awake_count = 0
     for index in sim.moving_fixtures:
-        if shortfall > MAX_CONTACTS:
-            break
-        motion = sim.motions[sim.fixtures[index].root]
-        lower, upper = read_tree_box(broad_phase.boxes, index)
-        query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
-        while motion.is_awake:
-            leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
-            if leaf == END_OF_QUERY:
-                break
-            found = broad_phase.order[decode_leaf(leaf)[0]]
-            other = sim.motions[sim.fixtures[found].root]
-            if found > index or not other.is_awake:
-                is_a = (motion.motion_type, index) < (other.motion_type, found)
-                a, b = (index, found) if is_a else (found, index)
-                response = pair_response(sim, broad_phase, sim.fixtures[a], sim.fixtures[b])
-                if response != IGNORE:
-                    shortfall += add_pair(sim, table, to_int64(a), to_int64(b), response)
-    return shortfall
+        awake_count += sim.motions[sim.fixtures[index].root].is_awake
+    if 2 * awake_count > len(broad_phase.order):
+        return _pair_all(sim, broad_phase, table)
+    return _pair_awake(sim, broad_phase, table)

@@ -14,18 +14,22 @@ matter.
 
 from typing import NamedTuple
 
+from ...geometry.closest_point import closest_points_on_segments
 from ...geometry.gjk import ConvexProxy, gjk_distance, new_simplex, shrink_proxy, support
 from ...geometry.vectors import (
     ZERO,
     Vec3,
     add_scaled,
+    apply_affine,
     apply_linear,
     dot,
+    length,
     max_abs,
     normalize_or,
     scale,
     sub,
     vec,
+    vec_at,
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
@@ -150,13 +154,35 @@ def _refine_axis(
 
 
 @inline
+def _core_segment(convex: ConvexProxy) -> tuple[Vec3, Vec3]:
+    """Return the start and the extent, in the world, of the core of a sphere or a capsule."""
+    start, end = vec_at(convex.points, 0), vec_at(convex.points, len(convex.points) // 3 - 1)
+    return apply_affine(convex.transform, start), apply_linear(convex.transform, sub(end, start))
+
+
+@inline
+def _is_round(shape: FacedConvex) -> bool:
+    """Return whether a shape is a sphere or a capsule."""
+    return len(shape.convex.points) <= 6 and not shape.convex.disc_radius
+
+
+@subroutine
 def find_separating_axis(
     a: FacedConvex, b: FacedConvex, cached_normal: Vec3, margin: float, slop: float
 ) -> SeparatingAxis:
     """Return two shapes' best separating axis, or any axis that shows them over `margin` apart.
 
-    The search starts from `cached_normal`, which is zero if no earlier axis is known.
+    The search starts from `cached_normal`, which is zero if no earlier axis is known. Spheres and
+    capsules have a closed form, unless they are deep in each other.
     """
+    if _is_round(a) and _is_round(b):
+        (start_a, along_a), (start_b, along_b) = _core_segment(a.convex), _core_segment(b.convex)
+        on_a, on_b = closest_points_on_segments(start_a, along_a, start_b, along_b)
+        distance = length(sub(on_b, on_a))
+        separation = distance - a.convex.radius - b.convex.radius
+        if distance > slop and not is_deep(separation, slop):
+            normal = scale(sub(on_b, on_a), 1 / distance)
+            return SeparatingAxis(separation, normal, add_scaled(on_b, normal, -b.convex.radius))
     if max_abs(cached_normal) == 0:
         return _refine_axis(a, b, ZERO, 0.0, margin, slop)
     gap = _core_separation(a.convex, b.convex, cached_normal)

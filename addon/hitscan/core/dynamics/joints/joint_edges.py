@@ -25,7 +25,7 @@ from ..settings import (
     STANDARD_GRAVITY,
 )
 from .attachment import is_dynamic_root
-from .records import JointLinks, JointMotion, JointRecord
+from .records import BALL, FIRST_ANGLE, POINT, JointLinks, JointMotion, JointRecord
 
 
 @inline
@@ -35,6 +35,13 @@ def _wake_by(sleeper: MotionRecord, other: MotionRecord) -> None:
     if is_moving and not sleeper.is_awake and sleeper.motion_type == DYNAMIC:
         sleeper.is_disturbing = not sleeper.slept_with_island
         wake_body(sleeper)
+
+
+@inline
+def _is_point_constraint(joint: JointRecord) -> bool:
+    """Return whether a joint only holds two points together, and never breaks."""
+    is_breakable = min(joint.break_force, joint.break_torque) < math.inf
+    return joint.kind == BALL and joint.axis_count == FIRST_ANGLE and not is_breakable
 
 
 @inline
@@ -85,7 +92,8 @@ def list_joint_edges(sim: SimulationArrays, tick: Tick, joints: JointLinks, edge
         _wake_by(b, a)
         if b.is_awake or (a.is_awake and a.motion_type == DYNAMIC):
             edge, count = edges[count], count + 1
-            edge.body_a, edge.body_b, edge.constraint, edge.kind = body_a, body_b, index, joint.kind
+            edge.body_a, edge.body_b, edge.constraint = body_a, body_b, index
+            edge.kind = POINT if _is_point_constraint(joint) else joint.kind
             edge.is_fresh, edge.is_solved = False, True
             _write_rates(edge, joint, motion, gravity, _jerk_rate(joint, a, b))
     return count

@@ -18,8 +18,9 @@ from ...runtime.records import (
     RecordArray,
 )
 
-CONTACT, FIXED, BALL, HINGE, SLIDER, DISTANCE, SIX_AXIS, KIND_COUNT = range(8)
-"""The kinds of constraint, and their number. All but the first are joints."""
+CONTACT, FIXED, BALL, HINGE, SLIDER, DISTANCE, SIX_AXIS, POINT = range(8)
+"""The kinds of constraint. All but the first are joints. POINT is only ever the kind of an edge,
+whose joint is a ball that `solver.point_joints` can take."""
 
 FIRST_ANGLE, CONE, MAX_AXES = 3, 6, 7
 """A joint's axes are three lengths, three angles, and the angle by which it is outside its cone."""

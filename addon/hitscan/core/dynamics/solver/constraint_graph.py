@@ -16,7 +16,7 @@ from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.simd import LANES, highest_set_bit, lowest_set_bit
 from ..edges import ConstraintEdge, Edges
-from ..joints.records import CONTACT, KIND_COUNT
+from ..joints.records import CONTACT, FIXED, POINT
 from ..locks import has_locks
 from ..records import SimulationArrays
 
@@ -27,7 +27,7 @@ _OVERFLOW = _COLOUR_COUNT
 """The colour of an edge whose bodies have no free colour. Such an edge has a bundle to itself."""
 
 _ColourMasks: TypeAlias = Annotated[Array, array_type(np.int64)]
-_new_group_starts = stack_array(np.int64, KIND_COUNT * (_OVERFLOW + 1) + 1)
+_new_group_starts = stack_array(np.int64, (POINT - FIXED) * (_OVERFLOW + 1) + 1)
 
 
 @inline
@@ -58,27 +58,30 @@ def _claim_state(motion: MotionRecord, state_count: int) -> int:
 
 
 @inline
-def _group_of(edge: ConstraintEdge) -> int:
-    return edge.kind * (_OVERFLOW + 1) + edge.colour
+def _group_of(edge: ConstraintEdge, first_kind: int) -> int:
+    return (edge.kind - first_kind) * (_OVERFLOW + 1) + edge.colour
 
 
 @subroutine
-def _assign_lanes(edges: Edges, kind_count: int) -> int:
-    """Pack the solved edges into bundles, by kind and colour, and return the number of bundles."""
-    starts, group_count = _new_group_starts(), kind_count * (_OVERFLOW + 1)
+def _assign_lanes(edges: Edges, first_kind: int, end_kind: int) -> int:
+    """Pack the solved edges of a range of kinds into bundles, and return the number of bundles.
+
+    Each bundle is of one kind and one colour.
+    """
+    starts, group_count = _new_group_starts(), (end_kind - first_kind) * (_OVERFLOW + 1)
     for group in range(group_count + 1):
         starts[group] = 0
     for index in range(len(edges)):
         edge = edges[index]
-        if edge.is_solved:
-            starts[_group_of(edge) + 1] += LANES if edge.colour == _OVERFLOW else 1
+        if edge.is_solved and first_kind <= edge.kind < end_kind:
+            starts[_group_of(edge, first_kind) + 1] += LANES if edge.colour == _OVERFLOW else 1
     for group in range(1, group_count + 1):
         starts[group] = starts[group - 1] + -(-starts[group] // LANES) * LANES
     for index in range(len(edges)):
         edge = edges[index]
-        if edge.is_solved:
-            edge.lane = starts[_group_of(edge)]
-            starts[_group_of(edge)] += LANES if edge.colour == _OVERFLOW else 1
+        if edge.is_solved and first_kind <= edge.kind < end_kind:
+            edge.lane = starts[_group_of(edge, first_kind)]
+            starts[_group_of(edge, first_kind)] += LANES if edge.colour == _OVERFLOW else 1
     return int(starts[group_count] // LANES)
 
 
@@ -103,12 +106,12 @@ def _colour_edges(sim: SimulationArrays, edges: Edges, masks: Array, state_count
 @kernel("physics")
 def colour_graph(
     sim: SimulationArrays, joints: Edges, contacts: Edges, masks: _ColourMasks
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, int]:
     """Give each solved edge a colour and a lane, and each dynamic body on one a solver state.
 
     A body with locks gets a state too, and a kinematic body gets one for each of its edges. Return
-    the numbers of bundles of joints and of contacts, and the number of states including the static
-    state 0. `masks` is scratch space with an item for each slot.
+    the numbers of bundles of point constraints, of other joints and of contacts, and the number of
+    states including the static state 0. `masks` is scratch space with an item for each slot.
     """
     motions, state_count = sim.motions, 1
     for slot in sim.moving_bodies:
@@ -118,5 +121,6 @@ def colour_graph(
             state_count = _claim_state(motions[slot], state_count)
     state_count = _colour_edges(sim, joints, masks, state_count)
     state_count = _colour_edges(sim, contacts, masks, state_count)
-    joint_bundles = _assign_lanes(joints, KIND_COUNT) if len(joints) else 0
-    return joint_bundles, _assign_lanes(contacts, CONTACT + 1), state_count
+    point_bundles = _assign_lanes(joints, POINT, POINT + 1) if len(joints) else 0
+    joint_bundles = _assign_lanes(joints, FIXED, POINT) if len(joints) else 0
+    return point_bundles, joint_bundles, _assign_lanes(contacts, CONTACT, FIXED), state_count

@@ -18,7 +18,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...runtime.records import Int32, Record, RecordArray
+from ...runtime.records import Int16, Int32, Record, RecordArray
 from ...runtime.scratch import Scratch
 from ...runtime.simd import LANES
 from ..joints.records import MAX_AXES
@@ -63,7 +63,9 @@ class WideJoint(Record):
     locked_rows: Int32  # a mask of the rows that are locked in any lane
     limited_rows: Int32  # likewise, of those with limits, and of those with a `JointDrive`
     driven_rows: Int32
-    is_breakable: int  # whether any lane is
+    is_breakable: Int32  # whether any lane is
+    has_springs: Int16  # whether any row of any lane has one, and likewise a motor
+    has_motors: Int16
 
 
 class JointRow(Record):

@@ -57,16 +57,20 @@ def motor_speed(row: JointRow, drive: JointDrive, response: Float8, step: JointS
 
 
 @inline
-def solve_motor_and_friction(
+def solve_friction(drive: JointDrive, speed: Float8, response: Float8) -> Float8:
+    """Solve friction, which holds the speed at 0, up to a largest impulse."""
+    impulse = load(drive.friction_impulse, 0) - reciprocal(response) * speed
+    return _replace(drive.friction_impulse, clamp(impulse, load(drive.max_friction, 0)))
+
+
+@inline
+def solve_motor(
     row: JointRow, drive: JointDrive, speed: Float8, response: Float8, step: JointStep
 ) -> Float8:
-    """Solve friction, which holds the speed at 0, and then a motor. Each has a largest impulse."""
-    mass = reciprocal(response)
-    impulse = clamp(load(drive.friction_impulse, 0) - mass * speed, load(drive.max_friction, 0))
-    change = _replace(drive.friction_impulse, impulse)
-    excess = speed + response * change - motor_speed(row, drive, response, step)
-    impulse = clamp(load(drive.motor_impulse, 0) - mass * excess, load(drive.max_motor, 0))
-    return change + _replace(drive.motor_impulse, impulse)
+    """Solve a motor, which keeps its `motor_speed`, up to a largest impulse."""
+    excess = speed - motor_speed(row, drive, response, step)
+    impulse = load(drive.motor_impulse, 0) - reciprocal(response) * excess
+    return _replace(drive.motor_impulse, clamp(impulse, load(drive.max_motor, 0)))
 
 
 @inline

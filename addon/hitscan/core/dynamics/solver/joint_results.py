@@ -2,7 +2,7 @@
 
 import math
 
-from ...geometry.vectors import ZERO, put
+from ...geometry.vectors import ZERO, Vec3, put
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import LANES, load, splat, square_root, store
@@ -16,6 +16,7 @@ from ..joints.records import (
     LIMIT,
     MAX_AXES,
     MOTOR,
+    POINT,
     SPRING,
     JointLinks,
     JointMotion,
@@ -72,6 +73,20 @@ def _forget(motion: JointMotion) -> None:
     motion.is_fresh, motion.needed_rate, motion.peak_rate = True, 0.0, 0.0
 
 
+@inline
+def store_outcome(
+    motion: JointMotion, tick: Tick, stiffening: float, force: Vec3, torque: Vec3
+) -> None:
+    """Note a joint's load in a tick, and the factor on the rate that its error asks for."""
+    motion.needed_rate = tick.substep_rate * stiffening
+    motion.peak_rate = max(motion.needed_rate, motion.peak_rate * (1 - tick.dt / RATE_MEMORY))
+    motion.is_fresh, motion.last_rate = False, tick.substep_rate
+    put(motion.force, force)
+    put(motion.torque, torque)
+    if not abs(force[0]) + abs(torque[0]) < math.inf:
+        _forget(motion)
+
+
 @subroutine
 def store_joint_impulses(
     sim: SimulationArrays,
@@ -92,6 +107,8 @@ def store_joint_impulses(
         _measure_errors(joints, index)
     for index in range(len(edges)):
         edge = edges[index]
+        if edge.kind == POINT:
+            continue
         bundle, lane = joints.bundles[edge.lane // LANES], edge.lane % LANES
         joint, motion = links.records[edge.constraint], links.motions[edge.constraint]
         is_running = False
@@ -104,13 +121,8 @@ def store_joint_impulses(
             motion.slack[number] = row.slack[lane]
             if FIRST_ANGLE <= number < CONE and joint.kind != BALL:
                 motion.angles[number - FIRST_ANGLE] = row.coordinate[lane]
-        motion.needed_rate = tick.substep_rate * bundle.stiffening[lane]
-        motion.peak_rate = max(motion.needed_rate, motion.peak_rate * (1 - tick.dt / RATE_MEMORY))
-        motion.is_fresh, motion.last_rate = False, tick.substep_rate
-        put(motion.force, read_lane(bundle.force, lane))
-        put(motion.torque, read_lane(bundle.torque, lane))
+        force, torque = read_lane(bundle.force, lane), read_lane(bundle.torque, lane)
         motion.is_broken = motion.has_just_broken = bundle.is_broken[lane] > 0
-        if not abs(bundle.force[lane]) + abs(bundle.torque[lane]) < math.inf:
-            _forget(motion)
+        store_outcome(motion, tick, bundle.stiffening[lane], force, torque)
         if is_running:
             sim.motions[edge.body_b].sleep_timer = -tick.dt

@@ -1,24 +1,26 @@
 """Writing each joint into its lane before the substeps."""
 
 import math
+from typing import TypeAlias
 
 from ...colliders.records import KINEMATIC
 from ...geometry.quaternions import multiply_quaternions, quaternion, rotate
 from ...geometry.vectors import Vec3, add, sub, vec
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
-from ...runtime.simd import LANES, splat, store
+from ...runtime.simd import LANES, Float8, splat, store
 from ..edges import ConstraintEdge, Edges
 from ..joints.records import (
-    BALL,
     CONE,
     FIRST_ANGLE,
     FRICTION,
     LIMIT,
     MAX_AXES,
     MOTOR,
+    POINT,
     SPRING,
     JointLinks,
+    JointMotion,
 )
 from ..records import NULL_INDEX, SimulationArrays, Tick
 from ..settings import (
@@ -27,11 +29,14 @@ from ..settings import (
     JOINT_SOFTNESS,
 )
 from .body_states import INVERSE_MASS, PRODUCTS, gather_bodies, load_carrier_state
-from .joint_constraints import JointConstraints, JointDrive, JointStep, WideJoint, WideJointSide
+from .joint_constraints import JointConstraints, JointDrive, JointStep, WideJointSide
 from .joint_slack import take_up_slack
 from .joint_solver import update_rows
+from .point_joints import WidePointSide
 from .softness import make_softness
 from .wide_vectors import store_vector, wide_dot, write_lane
+
+_Side: TypeAlias = WideJointSide | WidePointSide
 
 
 @inline
@@ -46,6 +51,8 @@ def _classify_rows(links: JointLinks, edges: Edges, joints: JointConstraints) ->
     """Write each bundle's kind, its number of rows, and the masks that say what they have."""
     for index in range(len(edges)):
         edge = edges[index]
+        if edge.kind == POINT:
+            continue
         bundle, joint = joints.bundles[edge.lane // LANES], links.records[edge.constraint]
         bundle.kind, bundle.row_count = joint.kind, max(bundle.row_count, joint.axis_count)
         bundle.locked_rows |= joint.locked_axes
@@ -89,27 +96,40 @@ def _clear_drive(drive: JointDrive) -> None:
 
 
 @inline
-def _write_side(
+def write_anchor(
     sim: SimulationArrays,
     edge: ConstraintEdge,
     root: int,
-    frame: tuple[Array, Array],
-    side: WideJointSide,
-    has_axes: bool,
+    anchor: Array,
+    indices: Array,
+    arms: Array,
 ) -> Vec3:
-    """Write one side of an edge's joint into its lane, and return its frame's origin."""
-    lane, origin, rotation = edge.lane % LANES, vec(frame[0]), quaternion(frame[1])
+    """Write one side's solver index and arm into an edge's lane. Return its anchor in the world."""
+    if root == NULL_INDEX:
+        return vec(anchor)
+    motion, lane = sim.motions[root], edge.lane % LANES
+    arm = rotate(quaternion(motion.rotation), vec(anchor))
+    write_lane(arms, lane, arm)
+    indices[lane] = motion.solver_index if root == edge.body_b else edge.state_a
+    return add(vec(motion.position), arm)
+
+
+@inline
+def _write_rotation(
+    sim: SimulationArrays, root: int, local: Array, side: WideJointSide, lane: int
+) -> None:
+    """Write the rotation in the world of one side's frame into a lane."""
+    rotation = quaternion(local)
     if root != NULL_INDEX:
-        motion = sim.motions[root]
-        arm = rotate(quaternion(motion.rotation), origin)
-        write_lane(side.arm, lane, arm)
-        side.index[lane] = motion.solver_index if root == edge.body_b else edge.state_a
-        origin = add(vec(motion.position), arm)
-        if has_axes:
-            rotation = multiply_quaternions(quaternion(motion.rotation), rotation)
-    for component in range(4 * has_axes):
+        rotation = multiply_quaternions(quaternion(sim.motions[root].rotation), rotation)
+    for component in range(4):
         side.rotation[component * LANES + lane] = rotation[component]
-    return origin
+
+
+@inline
+def softening_of(motion: JointMotion, tick: Tick) -> float:
+    """Return a joint's stiffness in the last tick over that in this one, or 0 if it is fresh."""
+    return 0.0 if motion.is_fresh else (motion.last_rate / tick.substep_rate) ** 2
 
 
 @inline
@@ -126,6 +146,8 @@ def _write_axis(
         angle = min(max(motion.angles[number - FIRST_ANGLE], axis.lower), axis.upper)
         bundle.angles[(number - FIRST_ANGLE) * LANES + lane] = angle
     if links.records[edge.constraint].driven_axes >> number & 1:
+        bundle.has_springs |= axis.stiffness + axis.damping > 0
+        bundle.has_motors |= axis.max_force > 0
         drive.stiffness[lane], drive.damping[lane] = axis.stiffness, axis.damping
         drive.rest[lane], drive.max_friction[lane] = axis.rest, axis.friction * h
         drive.max_motor[lane], drive.speed[lane] = axis.max_force * h, axis.speed
@@ -148,11 +170,11 @@ def _write_joint(
     bundle, lane = joints.bundles[edge.lane // LANES], edge.lane % LANES
     joint, motion = links.records[edge.constraint], links.motions[edge.constraint]
     h, bundle.size[lane] = tick.dt / tick.substeps, joint.size
-    bundle.softening[lane] = 0.0 if motion.is_fresh else (motion.last_rate / tick.substep_rate) ** 2
-    has_axes = bundle.kind != BALL or bundle.row_count > FIRST_ANGLE
-    frame_a, frame_b = (joint.anchor_a, joint.rotation_a), (joint.anchor_b, joint.rotation_b)
-    origin_a = _write_side(sim, edge, joint.root_a, frame_a, bundle.a, has_axes)
-    origin_b = _write_side(sim, edge, joint.root_b, frame_b, bundle.b, has_axes)
+    bundle.softening[lane], a, b = softening_of(motion, tick), bundle.a, bundle.b
+    origin_a = write_anchor(sim, edge, joint.root_a, joint.anchor_a, a.index, a.arm)
+    origin_b = write_anchor(sim, edge, joint.root_b, joint.anchor_b, b.index, b.arm)
+    _write_rotation(sim, joint.root_a, joint.rotation_a, a, lane)
+    _write_rotation(sim, joint.root_b, joint.rotation_b, b, lane)
     write_lane(bundle.separation, lane, sub(origin_b, origin_a))
     if joint.axis_count > CONE:
         bundle.inverse_cone[lane] = 1 / joint.cone[0]
@@ -173,18 +195,22 @@ def _write_joint(
 
 
 @inline
-def _load_inverse_masses(bundle: WideJoint, states: Array) -> None:
-    diagonal = gather_bodies(states, bundle.a.index, bundle.b.index, INVERSE_MASS)
-    products = gather_bodies(states, bundle.a.index, bundle.b.index, PRODUCTS)
-    store_vector(bundle.a.inverse_mass, diagonal.linear_a)
-    store_vector(bundle.a.inertia_diagonal, diagonal.angular_a)
-    store_vector(bundle.a.inertia_products, products.angular_a)
-    store_vector(bundle.b.inverse_mass, diagonal.linear_b)
-    store_vector(bundle.b.inertia_diagonal, diagonal.angular_b)
-    store_vector(bundle.b.inertia_products, products.angular_b)
+def load_inverse_masses(a: _Side, b: _Side, states: Array) -> tuple[Float8, Float8]:
+    """Copy the inverse masses of a bundle's bodies from `states` into its two sides.
+
+    Return the K that is only rounding error for a length, and that for an angle.
+    """
+    diagonal = gather_bodies(states, a.index, b.index, INVERSE_MASS)
+    products = gather_bodies(states, a.index, b.index, PRODUCTS)
+    store_vector(a.inverse_mass, diagonal.linear_a)
+    store_vector(a.inertia_diagonal, diagonal.angular_a)
+    store_vector(a.inertia_products, products.angular_a)
+    store_vector(b.inverse_mass, diagonal.linear_b)
+    store_vector(b.inertia_diagonal, diagonal.angular_b)
+    store_vector(b.inertia_products, products.angular_b)
     weights = splat(JOINT_REGULARIZATION), splat(JOINT_REGULARIZATION), splat(JOINT_REGULARIZATION)
-    store(bundle.least_linear, 0, wide_dot(add(diagonal.linear_a, diagonal.linear_b), weights))
-    store(bundle.least_angular, 0, wide_dot(add(diagonal.angular_a, diagonal.angular_b), weights))
+    linear = wide_dot(add(diagonal.linear_a, diagonal.linear_b), weights)
+    return linear, wide_dot(add(diagonal.angular_a, diagonal.angular_b), weights)
 
 
 @subroutine
@@ -196,7 +222,7 @@ def prepare_joints(
     joints: JointConstraints,
     states: Array,
 ) -> None:
-    """Write the joint of each edge into its lane of `joints`, and then every bundle's rows.
+    """Write each joint but the point constraints into its lane, and then every bundle's rows.
 
     `states` must hold the dynamic bodies. Those that stand for kinematic ones are written here.
     """
@@ -204,11 +230,16 @@ def prepare_joints(
     _clear_rows(joints)
     for index in range(len(edges)):
         edge = edges[index]
+        if edge.kind == POINT:
+            continue
         _write_joint(sim, links, edge, joints, tick)
         a = sim.motions[edge.body_a]
         if a.motion_type == KINEMATIC:
             load_carrier_state(a, a, tick, states, edge.state_a)
     for index in range(len(joints.bundles)):
-        _load_inverse_masses(joints.bundles[index], states)
+        bundle = joints.bundles[index]
+        least_linear, least_angular = load_inverse_masses(bundle.a, bundle.b, states)
+        store(bundle.least_linear, 0, least_linear)
+        store(bundle.least_angular, 0, least_angular)
         update_rows(joints, states, index)
         take_up_slack(joints, index, tick)

@@ -37,29 +37,29 @@ def _limit_shifts(row: JointRow, slack: Float8, excess: Float8) -> tuple[Float8,
 
 
 @inline
-def _stride(row: JointRow, slack: Float8, stretch: Float8, dt: float) -> Float8:
-    """Return the change in a row's slack in `dt` seconds, before any limit on its speed."""
-    (ratio, time), loaded = JOINT_CREEP, abs(stretch) * splat(IDLE_SLACK[0])
-    creep = (stretch * load(row.is_locked, 0) * splat(ratio) - slack) * splat(dt / time)
-    return creep - (slack - clamp(slack, loaded)) * splat(dt / IDLE_SLACK[1])
+def plan_slack(
+    slack: Float8, stretch: Float8, is_locked: Float8, size: Float8, max_speed: float, dt: float
+) -> Float8:
+    """Return the change in a row's slack in `dt` seconds. The `size` of an angle's row is 1."""
+    (ratio, time), loaded, zero = JOINT_CREEP, abs(stretch) * splat(IDLE_SLACK[0]), splat(0.0)
+    creep = (stretch * is_locked * splat(ratio) - slack) * splat(dt / time)
+    max_stride = splat(max_speed * dt)
+    stride = clamp(creep - (slack - clamp(slack, loaded)) * splat(dt / IDLE_SLACK[1]), max_stride)
+    is_held_open = abs(stretch) - max(max_stride, size * splat(2 * JOINT_SAG))
+    return where_positive(min(is_held_open, zero - stride * stretch), zero, stride)
 
 
 @subroutine
 def take_up_slack(joints: JointConstraints, index: int, tick: Tick) -> None:
     """Move the limits of one bundle's rows by their slack, and plan how that changes in a tick."""
-    bundle, zero, share = joints.bundles[index], splat(0.0), splat(1 / tick.substeps)
+    bundle, share = joints.bundles[index], splat(1 / tick.substeps)
     for number in range(bundle.row_count):
         row = joints.rows[bundle.first_row + number]
         excess = row_excess(row)
         stretch = (excess - load(row.slack, 0)) * load(bundle.softening, 0)
-        slack, max_stride = (
-            excess - stretch,
-            splat(CLOSING_SPEED[int(number >= FIRST_ANGLE)] * tick.dt),
-        )
-        stride = clamp(_stride(row, slack, stretch, tick.dt), max_stride)
-        unit = load(bundle.size, 0) if number < FIRST_ANGLE else splat(1.0)
-        is_held_open = abs(stretch) - max(max_stride, unit * splat(2 * JOINT_SAG))
-        stride = where_positive(min(is_held_open, zero - stride * stretch), zero, stride)
+        slack, max_speed = excess - stretch, CLOSING_SPEED[int(number >= FIRST_ANGLE)]
+        size = load(bundle.size, 0) if number < FIRST_ANGLE else splat(1.0)
+        stride = plan_slack(slack, stretch, load(row.is_locked, 0), size, max_speed, tick.dt)
         lower, upper = _limit_shifts(row, slack, excess)
         last_lower, last_upper = _limit_shifts(row, slack + stride, excess)
         store(

@@ -30,7 +30,7 @@ from ..settings import BREAK_TIME
 from .body_states import VELOCITY, gather_bodies, scatter_bodies
 from .joint_constraints import JointConstraints, JointRow, JointStep, WideJoint
 from .joint_coordinates import write_coordinates
-from .joint_drives import solve_limits, solve_motor_and_friction, solve_spring
+from .joint_drives import solve_friction, solve_limits, solve_motor, solve_spring
 from .joint_rows import (
     add_impulse,
     after_change,
@@ -44,12 +44,6 @@ from .joint_slack import drift_limits
 from .wide_vectors import load_vector, reciprocal, store_vector, wide_add_scaled, wide_length
 
 _new_row_values = stack_array(np.float32, MAX_AXES * LANES)
-
-
-@inline
-def _is_point_only(bundle: WideJoint) -> bool:
-    """Return whether a bundle has three rows. With that count as a constant, loops unroll."""
-    return bundle.row_count == FIRST_ANGLE
 
 
 @inline
@@ -67,10 +61,7 @@ def update_rows(joints: JointConstraints, states: Array, index: int) -> None:
     bundle = joints.bundles[index]
     rows = joints.rows[bundle.first_row :]
     write_coordinates(bundle, rows, states)
-    if _is_point_only(bundle):
-        write_swept_matrix(bundle, rows, FIRST_ANGLE)
-    else:
-        write_swept_matrix(bundle, rows, bundle.row_count)
+    write_swept_matrix(bundle, rows, bundle.row_count)
 
 
 @subroutine
@@ -102,7 +93,7 @@ def _solve_free_rows(
     step: JointStep,
     use_bias: bool,
 ) -> None:
-    """Solve a bundle's free rows in turn. Update the `work` that `_iterate_bundle` describes."""
+    """Solve a bundle's free rows in turn. Update the `work` that `_iterate` describes."""
     values, changes = work
     for number in range(bundle.row_count):
         if not (bundle.limited_rows | bundle.driven_rows) >> number & 1:
@@ -117,9 +108,12 @@ def _solve_free_rows(
             free_response(row, number),
         )
         if bundle.driven_rows >> number & 1:
-            change = solve_spring(row, drive, speed, response, step, use_bias)
-            pushed = multiply_add(response, change, speed)
-            change = change + solve_motor_and_friction(row, drive, pushed, response, step)
+            if bundle.has_springs:
+                change = solve_spring(row, drive, speed, response, step, use_bias)
+            change = change + solve_friction(drive, multiply_add(response, change, speed), response)
+            if bundle.has_motors:
+                pushed = multiply_add(response, change, speed)
+                change = change + solve_motor(row, drive, pushed, response, step)
         if bundle.limited_rows >> number & 1:
             pushed = multiply_add(response, change, speed)
             change = change + solve_limits(row, pushed, response, step, use_bias)
@@ -128,21 +122,17 @@ def _solve_free_rows(
             store(values, start, multiply_add(load(row.swept, start), change, load(values, start)))
 
 
-@inline
-def _iterate_bundle(
-    joints: JointConstraints,
-    bundle: WideJoint,
-    count: int,
-    states: Array,
-    step: JointStep,
-    use_bias: bool,
+@subroutine
+def _iterate(
+    joints: JointConstraints, index: int, states: Array, step: JointStep, use_bias: bool
 ) -> None:
-    """Run one solver iteration over a bundle of `count` rows: its locks, and then its free rows.
+    """Run one solver iteration over a bundle: its locks, and then its free rows.
 
     For a free row, `values` holds its speed and `changes` the change in its impulse. For a locked
     one, `values` holds the opposite of that change. W takes a free row's impulse to both.
     """
-    rows, zero = joints.rows[bundle.first_row :], splat(0.0)
+    bundle, zero = joints.bundles[index], splat(0.0)
+    rows, count = joints.rows[bundle.first_row :], bundle.row_count
     values, changes, errors = _new_row_values(), _new_row_values(), _new_row_values()
     bodies = gather_bodies(states, bundle.a.index, bundle.b.index, VELOCITY)
     for number in range(count):
@@ -172,17 +162,6 @@ def _iterate_bundle(
         total = add_impulse(total, row, change)
     bodies = after_change(bodies, velocity_change(bundle, total))
     scatter_bodies(states, bundle.a.index, bundle.b.index, VELOCITY, bodies)
-
-
-@subroutine
-def _iterate(
-    joints: JointConstraints, index: int, states: Array, step: JointStep, use_bias: bool
-) -> None:
-    bundle = joints.bundles[index]
-    if _is_point_only(bundle):
-        _iterate_bundle(joints, bundle, FIRST_ANGLE, states, step, use_bias)
-    else:
-        _iterate_bundle(joints, bundle, bundle.row_count, states, step, use_bias)
 
 
 @inline

@@ -75,6 +75,7 @@ class BodyLoad(Record):
     highest: float
     agitation: float  # island: the sum over its bodies of (speed / calm speed)² - 1
     edge_count: Int32  # island
+    joint_count: Int32  # island: the edges that are joints
     level: Int32  # island
     has_joints: bool
     has_contacts: bool  # whether any body of its island has; this is valid in every body
@@ -119,7 +120,7 @@ def _measure_bodies(
         body.joint_rate = body.heaviest = 0.0
         body.has_joints = body.has_contacts = False
         body.lowest, body.highest = math.inf, -math.inf
-        body.edge_count, body.level, body.agitation = 0, 0, 0.0
+        body.edge_count, body.joint_count, body.level, body.agitation = 0, 0, 0, 0.0
         body.is_changing = tick.number % LEVEL_PERIOD == 1
         parents[slot] = find_root(parents, slot)
         if _is_free(motion) and motion.inverse_mass:
@@ -152,6 +153,7 @@ def _list_changing_edges(
         island.is_changing |= edge.is_fresh
         island.has_contacts |= edge.kind == CONTACT
         if edge.kind != CONTACT:
+            island.joint_count += 1
             island.joint_rate = max(island.joint_rate, edge.rate)
             island.rate = max(island.rate, edge.least_rate, edge.calm_rate * _is_calm(island))
             bodies[edge.body_a].has_joints = bodies[edge.body_b].has_joints = True
@@ -266,7 +268,9 @@ def _choose_level(island: BodyLoad, base_rate: float) -> int:
     falls only once half of it would do.
     """
     max_rate = min(MAX_SUBSTEP_RATE, MAX_SUBSTEP_WORK / max(island.edge_count, 1))
-    needed = max(island.rate, min(island.joint_rate, JOINT_WORK / max(island.edge_count, 1)))
+    is_heap = island.edge_count > 2 * island.joint_count
+    affordable = JOINT_WORK[int(is_heap)] / max(island.edge_count, 1)
+    needed = max(island.rate, min(island.joint_rate, affordable))
     if island.edge_count:
         last = base_rate * level_factor(island.level)
         if _is_calm(island) or (island.level > 2 and needed > last / 2):

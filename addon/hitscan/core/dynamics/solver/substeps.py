@@ -37,6 +37,8 @@ from .joint_constraints import JointConstraints, allocate_joint_constraints
 from .joint_results import store_joint_impulses
 from .joint_setup import make_joint_step, prepare_joints
 from .joint_solver import relax_joints, solve_joints, warm_start_joints
+from .point_joints import PointConstraints, WidePoint, relax_points, solve_points, warm_start_points
+from .point_setup import prepare_points, store_point_impulses
 
 
 @kernel("physics")
@@ -46,12 +48,14 @@ def _run_substeps(
     links: JointLinks,
     edges: EdgesByKind,
     states: Floats,
+    points: PointConstraints,
     joints: JointConstraints,
     contacts: ContactConstraints,
 ) -> None:
     """Run all the solver's stages for one tick. `states` and all bundles must start as zeros."""
     h, step = tick.dt / tick.substeps, make_joint_step(tick)
     load_body_states(sim, tick, states)
+    prepare_points(sim, tick, links, edges.joints, points, states)
     prepare_joints(sim, tick, links, edges.joints, joints, states)
     prepare_contacts(sim, tick, edges.contacts, contacts, states)
     scope, reserve = impact_scope(contacts), int(IMPACT_WORK_RATE * tick.dt)
@@ -59,13 +63,17 @@ def _run_substeps(
         if scope != NO_IMPACTS:
             reserve = solve_impacts(contacts, states, h, scope, reserve)
         integrate_velocities(states, h)
+        warm_start_points(points, states)
         warm_start_joints(joints, states)
         warm_start_contacts(contacts, states)
+        solve_points(points, states, step.softness)
         solve_joints(joints, states, step)
         solve_contacts(contacts, states, h)
         integrate_positions(states, h)
+        relax_points(points, states)
         relax_joints(joints, states, step)
         relax_contacts(contacts, states, h)
+    store_point_impulses(tick, links, edges.joints, points)
     store_joint_impulses(sim, tick, links, edges.joints, joints, states)
     store_contact_impulses(sim, tick, edges.contacts, contacts)
 
@@ -79,10 +87,11 @@ def solve_constraints(
     `scratch`, and `body_states` describes their layout.
     """
     masks = scratch.take("colour masks", np.int64, len(sim.motions))
-    joint_bundles, contact_bundles, state_count = colour_graph(sim, *edges, masks)
+    point_bundles, joint_bundles, contact_bundles, state_count = colour_graph(sim, *edges, masks)
     states = scratch.zeros("states", np.float32, state_count * STATE_SIZE)
     if state_count > 1:
+        points = scratch.zeros("point bundles", WidePoint, point_bundles)
         joints = allocate_joint_constraints(joint_bundles, scratch)
         contacts = allocate_contact_constraints(contact_bundles, scratch)
-        _run_substeps(sim, tick, links, edges, states, joints, contacts)
+        _run_substeps(sim, tick, links, edges, states, points, joints, contacts)
     return states
