@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from hitscan.scene.lighting.materials import approximate_material
 from hitscan.scene.lighting.reading import read_render_scene
+from hitscan.scene.lighting.shading.plans import MaterialPlanner
 from hitscan.scene.lighting.worlds import read_environment
 from reference.exports import export
 from reference.scenes import cube, link, select, trace_down
@@ -97,7 +97,7 @@ def test_a_chain_of_shader_nodes_is_followed(kind):
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(len(traceback.extract_stack()) + NODE_COUNT // 2 + 20)
     try:
-        color = approximate_material(material)[0].color
+        color = MaterialPlanner(reads_colors=True).plan_of(material).channels[0].factor
     finally:
         sys.setrecursionlimit(limit)
     assert color == approx((0.1, 0.2, 0.3))

@@ -88,13 +88,13 @@ def test_occlusion_goes_to_attributes_or_to_a_folder(command, level, tmp_path):
         "--target",
         "image",
         "--image-size",
-        16,
+        64,
         "--out",
         tmp_path / "images",
     )["files"]
     assert [Path(each).parent for each in files] == [tmp_path / "images"] * 2
     floor = pixels(files[0])
-    assert (floor[8, 8, 0], floor[1, 1, 0]) == (0, approx(1, abs=0.05))
+    assert (floor[32, 32, 0], floor[6, 6, 0]) == (0, approx(1, abs=0.05))
 
 
 def test_probes_are_exported_in_an_engine_s_axes(command, level, tmp_path):

@@ -179,7 +179,7 @@ def test_light_meets_what_a_render_shows():
     assert is_lit()
 
 
-def test_volumes_are_skipped_and_glass_is_named():
+def test_volumes_are_skipped_and_glass_lets_light_through():
     fog, pane = cube("Fog", (0, 0, 5)), cube("Pane", (9, 0, 5))
     tree = cycles.add_diffuse_material(fog, (1, 1, 1)).node_tree
     tree.links.clear()
@@ -192,10 +192,9 @@ def test_volumes_are_skipped_and_glass_is_named():
         glass.name,
         glass.node_tree.nodes["Principled BSDF"].inputs["Transmission Weight"].default_value,
     ) = "Glass", 1
-    assert (is_lit(), is_lit(9)) == (True, False)
-    assert read_render_scene(bpy.context).warnings == [
-        "materials that let light through are treated as opaque: 'Glass'"
-    ]
+    shown, sun = read_render_scene(bpy.context), lighting.SunLight(UP)
+    lit = lighting.trace_shadows(shown.stage, [(0, 0, 0), (9, 0, 0)], [UP, UP], [sun], 1)
+    assert (lit, shown.warnings) == (approx((1, 0.92**2)), [])
 
 
 def test_the_unit_scale_changes_no_light():

@@ -49,6 +49,7 @@ class MaterialRecord(Record):
     emission: Double3
     alpha: float
     specular: float
+    scattering_loss: float
     casts_shadows: bool
     color_map: MapRecord
     emission_map: MapRecord
@@ -142,14 +143,18 @@ class TexturedMaterial:
     """Only its first channel counts."""
     specular: float = 0.0
     """The fraction of light that a clear coat reflects before it reaches the colour."""
+    scattering_loss: float = 0.0
+    """The fraction of the reflected light that hits the surface again, as on a rough metal."""
     casts_shadows: bool = True
     row: tuple[Any, ...] = field(init=False, repr=False)
     """The fields of this material's `MaterialRecord`, which is valid while the material lives."""
 
     def __post_init__(self) -> None:
-        fractions = [as_non_negative(getattr(self, name), name) for name in ("alpha", "specular")]
-        if max(fractions) > 1:
-            raise InputError(f"alpha and specular must be at most 1, not {max(fractions):g}")
+        names = "alpha", "specular", "scattering_loss"
+        fractions = [as_non_negative(getattr(self, name), name) for name in names]
+        for name, fraction in zip(names, fractions, strict=True):
+            if fraction > 1:
+                raise InputError(f"{name} must be at most 1, not {fraction:g}")
         colors = (tuple(as_vector(getattr(self, e), e).tolist()) for e in ("color", "emission"))
         maps = (as_instance(each, SurfaceMap, "a map").as_row() for each in self._maps)
         object.__setattr__(self, "row", (*colors, *fractions, bool(self.casts_shadows), *maps))

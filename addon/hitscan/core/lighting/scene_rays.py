@@ -17,6 +17,7 @@ from ..geometry.vectors import (
     Vec3,
     add_scaled,
     dot,
+    fast_min,
     max_components,
     min_components,
     normalize_or,
@@ -235,8 +236,13 @@ def base_surface_at(scene: LightingSceneArrays, hit: SurfaceHit) -> SurfaceSampl
 def surface_at(scene: LightingSceneArrays, hit: SurfaceHit) -> SurfaceSample:
     """Return the colour that bounces, and the emission, where a ray has hit. It must not be a miss.
 
-    What the material's clear coat reflects counts as diffuse: colour + specular * (1 - colour).
+    All that the material reflects counts as diffuse. From the base colour c, the scattering loss l
+    and the specular s, that is d + s (1 - d), where d = c (1 - l) / (1 - c l).
     """
     color, emission = base_surface_at(scene, hit)
-    specular = scene.materials[hit.material].specular
-    return SurfaceSample(add_scaled(color, sub(_WHITE, color), specular), emission)
+    material = scene.materials[hit.material]
+    if material.scattering_loss:
+        loss = fast_min(material.scattering_loss, 1 - 1e-9)
+        red, green, blue = add_scaled(_WHITE, color, -loss)
+        color = scale((color[0] / red, color[1] / green, color[2] / blue), 1 - loss)
+    return SurfaceSample(add_scaled(color, sub(_WHITE, color), material.specular), emission)

@@ -100,7 +100,7 @@ def bake_maps(
     The maps are fitted to the scene's camera, unless `eye_and_target` gives two points in metres.
     """
     OutputFolder(folder).require_writable()
-    render_scene = yield from read_render_scene_in_steps(context)
+    render_scene = yield from read_render_scene_in_steps(context, reads_colors=False)
     camera = (
         Camera.look_at(*eye_and_target)
         if eye_and_target

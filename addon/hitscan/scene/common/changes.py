@@ -113,6 +113,10 @@ object_lists: dict[tuple[object, ...], list[ObjectRef]] = file_cache()
 """The results of `listing.cached_objects`, kept until objects are added or removed."""
 
 
+image_updates: dict[int, int] = file_cache()
+"""For each image's `session_uid`, a number that changes when the image is reloaded or edited."""
+
+
 @dataclass
 class _UpdateCounters:
     """Counters by which a cache can tell that what it read from the scene is out of date."""
@@ -136,6 +140,10 @@ class _UpdateCounters:
             or isinstance(each.id, bpy.types.Material | bpy.types.Light | bpy.types.Collection)
             for each in depsgraph.updates
         )
+        if depsgraph.id_type_updated("IMAGE"):
+            self.count += 1
+            images = (each.id for each in depsgraph.updates if isinstance(each.id, bpy.types.Image))
+            image_updates.update({each.original.session_uid: self.count for each in images})
 
 
 render_updates = _UpdateCounters()

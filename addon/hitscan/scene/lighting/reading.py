@@ -1,16 +1,24 @@
-"""Reading the meshes and lights that a render would show, whatever their colliders and profiles."""
+"""Reading the meshes and lights that a render would show, whatever their colliders and profiles.
+
+To draw a mesh with its materials on the GPU, take its `ShownMesh` from `RenderScene.meshes`. Each
+slot's `TexturedMaterial` has a `color` and an `emission`, which multiply its `color_map` and its
+`emission_map`. A map has a small linear texture with a UV for each corner of each of the mesh's
+triangles, or a colour for each such corner, or both.
+"""
 
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+import bpy
 import numpy as np
 from bpy.types import Context, Depsgraph, Object
 
 from ...core import InputError, Mesh
-from ...core.lighting import Light, LightingScene, SurfaceMaterial
+from ...core.geometry.inputs import as_matrix
+from ...core.lighting import Light, LightingScene, TexturedMaterial
 from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
 from ...garbage import garbage_collector_paused
@@ -18,14 +26,32 @@ from ...steps import Steps, complete, with_status
 from ..common import changes
 from ..common.arrays import matrix_to_array
 from ..common.caches import file_cache
+from ..common.changes import ObjectRef
 from ..common.hierarchy import depth_first, self_and_ancestors
 from ..sync.instances import ShownObject, read_shown_objects
 from ..sync.mirror import Mirror, mirror_in_steps
 from ..sync.shape_cache import ShapeCache
 from .lights import read_light
-from .materials import MaterialApproximation, approximate_material
+from .materials import MaterialReader
+from .shading.mesh_groups import MeshGroup
 
 _STAGE = "Placing meshes and lights"
+
+
+_STILL_SECONDS = 0.4
+"""How long the scene must stay the same before Cycles evaluates materials for a preview."""
+
+
+class ShownMesh(NamedTuple):
+    """One instance of a mesh that a render shows."""
+
+    owner_uid: int
+    """The `session_uid` of its object, or of that object's instancer."""
+    mesh: Mesh
+    matrix: Array
+    """Its world matrix, in metres."""
+    materials: list[TexturedMaterial]
+    """The material of each slot. A triangle whose slot is past the last has the last."""
 
 
 @dataclass(eq=False)
@@ -39,6 +65,16 @@ class RenderScene:
     lights: list[Light] = field(default_factory=list)
     names_by_warning: dict[str, dict[str, None]] = field(default_factory=dict)
     """For each warning's text, the names of the objects or materials concerned, as keys."""
+    meshes: list[ShownMesh] = field(default_factory=list)
+    material_problems: list[str] = field(default_factory=list)
+    """Why some materials could not be read, such as a missing image. Each names its materials."""
+    is_complete: bool = True
+    """False while some materials wait for Cycles, and have their viewport colours."""
+
+    def require_materials(self) -> None:
+        """Raise `InputError` if a material could not be read, for a bake that must be right."""
+        if self.material_problems:
+            raise InputError("; ".join(self.material_problems))
 
     def add_warning(self, text: str, name: str) -> None:
         """Record that the warning `text` applies to the object or material called `name`."""
@@ -49,7 +85,7 @@ class RenderScene:
         """One line for each kind of warning, with the names that it applies to."""
         return [
             f"{text}: {format_names([*names])}" for text, names in self.names_by_warning.items()
-        ]
+        ] + [f"{each}; the viewport color stands in" for each in self.material_problems]
 
 
 def _rendered_objects(layer: Any) -> Iterator[Object]:
@@ -80,38 +116,33 @@ _Placer: TypeAlias = Callable[[Array], None]
 class _RenderSceneBuilder:
     """Builds a `RenderScene` from objects and instances, one at a time."""
 
-    def __init__(self, depsgraph: Depsgraph, cache: ShapeCache, unit: float) -> None:
+    def __init__(
+        self, depsgraph: Depsgraph, cache: ShapeCache, unit: float, *, reads_colors: bool
+    ) -> None:
         self.render_scene, self._depsgraph, self._cache = RenderScene(unit), depsgraph, cache
-        self._materials: dict[Any, MaterialApproximation] = {}
+        self._materials = MaterialReader(depsgraph, reads_colors=reads_colors)
+        self._placed: list[tuple[MeshGroup, int, ObjectRef, dict[str, bool]]] = []
 
-    def _slot_materials(self, source: Object) -> list[SurfaceMaterial | None]:
-        """Return the `SurfaceMaterial` of each of an object's material slots; None for a volume."""
-        materials = [slot.material and slot.material.original for slot in source.material_slots]
-        for material in materials:
-            if material not in self._materials:
-                self._materials[material] = approximate_material(material)
-                if self._materials[material].is_transparent:
-                    self.render_scene.add_warning(
-                        "materials that let light through are treated as opaque", material.name
-                    )
-        return [self._materials[each].surface for each in materials]
-
-    def _mesh_placer(self, mesh: Mesh, source: Object, owner: Object) -> _Placer:
-        """Return the placer of a mesh with its materials and ray visibility, less volume faces."""
-        materials = self._slot_materials(source)
-        if None in materials:
-            slots = np.zeros(len(mesh.triangles), int) if mesh.slots is None else mesh.slots
-            is_kept = np.take([each is not None for each in materials], slots, mode="clip")
-            mesh = Mesh(mesh.vertices, mesh.triangles[is_kept], slots=slots[is_kept])
+    def _mesh_placer(self, source: Object, owner: Object, *, is_evaluated: bool) -> _Placer:
+        """Return the placer of a mesh with its materials and ray visibility, less volumes."""
+        mesh = (
+            self._cache.mesh_of(source, source.original.session_uid)
+            if is_evaluated
+            else self._cache.unevaluated_mesh_of(source)
+        )
         rays = {
             kind: all(getattr(each, f"visible_{kind}") for each in (source, owner))
             for kind in ("camera", "shadow", "diffuse")
         }
-        surfaces = [each or SurfaceMaterial() for each in materials]
-        to_metres = np.array([[self.render_scene.unit]] * 3 + [[1]])
-        return lambda matrix: self.render_scene.stage.add(
-            mesh, matrix * to_metres, surfaces, **rays
-        )
+        is_shown, ref = not mesh.is_empty and any(rays.values()), ObjectRef.of(owner)
+        shaded = is_shown and self._materials.read(mesh, source, owner, is_evaluated=is_evaluated)
+
+        def place(matrix: Array) -> None:
+            if shaded:
+                index = self._materials.place(shaded, as_matrix(matrix))
+                self._placed.append((shaded.group, index, ref, rays))
+
+        return place
 
     def _light_placer(self, source: Object) -> _Placer:
         """Return the placer of a lamp. An instance does not last, so its own lamp is kept."""
@@ -137,12 +168,7 @@ class _RenderSceneBuilder:
             if source.type == "LIGHT":
                 return self._light_placer(source), owner.name
             if source.type == "MESH":
-                mesh = (
-                    self._cache.mesh_of(source, source.original.session_uid)
-                    if is_evaluated
-                    else self._cache.unevaluated_mesh_of(source)
-                )
-                return self._mesh_placer(mesh, source, owner), owner.name
+                return self._mesh_placer(source, owner, is_evaluated=is_evaluated), owner.name
         return None
 
     def place(self, placer: _Placer, name: str, matrix: Array) -> None:
@@ -150,15 +176,32 @@ class _RenderSceneBuilder:
         with self._errors_as_warnings(name):
             placer(matrix)
 
+    def finish(self, *, runs_cycles: bool) -> Steps[RenderScene]:
+        """Complete the materials, add the meshes to the stage, and return the scene."""
+        scene, to_metres = self.render_scene, np.array([[self.render_scene.unit]] * 3 + [[1]])
+        materials = yield from self._materials.finish(scene.unit, runs_cycles=runs_cycles)
+        for status, (group, index, owner, rays) in with_status(_STAGE, self._placed):
+            yield status
+            matrix, slots = group.instances[index].matrix * to_metres, materials[group][index]
+            with self._errors_as_warnings(owner.name):
+                scene.stage.add(group.mesh, matrix, slots, **rays)
+                scene.meshes.append(ShownMesh(owner.uid, group.mesh, matrix, slots))
+        scene.is_complete = self._materials.is_complete
+        scene.material_problems = [
+            f"{cause}, which the material{'s' * (len(names) > 1)} {format_names([*names])} "
+            f"need{'s' * (len(names) == 1)}"
+            for cause, names in self._materials.problems.items()
+        ]
+        return scene
 
-def _build_render_scene(
-    context: Context, depsgraph: Depsgraph, cache: ShapeCache, mirror: Mirror
-) -> Steps[RenderScene]:
+
+def _place_everything(
+    context: Context, depsgraph: Depsgraph, builder: _RenderSceneBuilder, mirror: Mirror
+) -> Steps[None]:
     """Read every object and instance that a render would show, even if the viewport hides it.
 
     Of an LOD set, only the first level is read.
     """
-    builder = _RenderSceneBuilder(depsgraph, cache, mirror.unit)
     in_renders = _rendered_objects(context.view_layer.layer_collection)
     rendered = dict.fromkeys(itertools.filterfalse(mirror.is_lower_lod, in_renders))
     visited = set()
@@ -193,27 +236,55 @@ def _build_render_scene(
             )
         if found := builder.placer_of(hidden, hidden, is_evaluated=False):
             builder.place(*found, matrix_to_array(_unevaluated_world_matrix(hidden)))
-    return builder.render_scene
 
 
 _cached_scene: dict[tuple[int, ...], RenderScene] = file_cache()
 """The last scene that was read, keyed by (the mirror's revision, the count of render updates)."""
 
 
-def read_render_scene_in_steps(context: Context, *, force_read: bool = True) -> Steps[RenderScene]:
+def _complete_preview() -> float | None:
+    """Have Cycles evaluate what the cached scene waits for, and redraw. This is a timer."""
+    if all(each.is_complete for each in _cached_scene.values()):
+        return None
+    windows = bpy.context.window_manager.windows
+    running = [each.bl_idname for window in windows for each in window.modal_operators]
+    if any(each.startswith(("HITSCAN", "TRANSFORM")) for each in running) or any(
+        each.screen.is_animation_playing for each in windows
+    ):
+        return _STILL_SECONDS
+    with contextlib.suppress(InputError):  # the preview shows it when it next reads the scene
+        read_render_scene(bpy.context)
+    for area in (area for window in windows for area in window.screen.areas):
+        area.tag_redraw()
+    return None
+
+
+def read_render_scene_in_steps(
+    context: Context, *, force_read: bool = True, reads_colors: bool = True
+) -> Steps[RenderScene]:
     """Return the meshes and lights that a render of the current scene would show.
 
     If `force_read` is false, the same cached object is returned for as long as nothing has changed.
+    That is safe while a window draws: Cycles is then left to a timer, which redraws afterwards.
+    If `reads_colors` is false, only the materials' alpha is right, which is all that shadows need.
     """
     mirror = yield from mirror_in_steps(context.scene)
     depsgraph = context.evaluated_depsgraph_get()
-    key = mirror.revision, changes.render_updates.count
-    if force_read or key not in _cached_scene:
-        with mirror.shared_shape_cache() as cache, garbage_collector_paused():
-            render_scene = yield from _build_render_scene(context, depsgraph, cache, mirror)
+    if not force_read and (key := (mirror.revision, changes.render_updates.count)) in _cached_scene:
+        return _cached_scene[key]
+    with garbage_collector_paused():
+        with mirror.shared_shape_cache() as cache:
+            builder = _RenderSceneBuilder(depsgraph, cache, mirror.unit, reads_colors=reads_colors)
+            yield from _place_everything(context, depsgraph, builder, mirror)
+        render_scene = yield from builder.finish(runs_cycles=force_read or bpy.app.background)
+    if reads_colors:
         _cached_scene.clear()
-        _cached_scene[key] = render_scene
-    return _cached_scene[key]
+        _cached_scene[mirror.revision, changes.render_updates.count] = render_scene
+    if not render_scene.is_complete:
+        if bpy.app.timers.is_registered(_complete_preview):
+            bpy.app.timers.unregister(_complete_preview)
+        bpy.app.timers.register(_complete_preview, first_interval=_STILL_SECONDS)
+    return render_scene
 
 
 def read_render_scene(context: Context, *, force_read: bool = True) -> RenderScene:

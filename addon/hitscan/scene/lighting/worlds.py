@@ -22,7 +22,7 @@ from ...core.runtime.arrays import Array
 from ...core.settings import PANORAMA_HEIGHT
 from ..common.hierarchy import Recursion, run_recursion
 from .images import exr_scene, linear_pixels
-from .materials import incoming_link, surface_socket
+from .shading.node_graph import incoming_link, surface_socket
 from .sky_nodes import SUN_DISC_NODE, read_sun_disc
 
 _SAMPLES = 32

@@ -1,0 +1,1 @@
+"""Turning shader nodes into textures. `../materials.py` outlines the method."""

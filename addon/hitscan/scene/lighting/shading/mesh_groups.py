@@ -1,0 +1,53 @@
+"""The instances of a mesh that share their materials, with what those materials read from them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ....core import Mesh
+from ....core.runtime.arrays import Array
+from .dependencies import Placement, SurfaceInput
+from .plans import MaterialPlan
+
+
+class MeshInstance(NamedTuple):
+    """One placed copy of a mesh."""
+
+    matrix: Array
+    """Its world matrix, in Blender's units."""
+    inputs: dict[SurfaceInput, Array]
+    """The RGBA value of each input that belongs to its object."""
+
+
+@dataclass(eq=False)
+class MeshGroup:
+    """The instances of one evaluated mesh that have the same material in each slot."""
+
+    mesh: Mesh
+    plans: list[MaterialPlan]
+    inputs: dict[SurfaceInput, Array]
+    """The value of each of the mesh's own inputs at each corner of each triangle."""
+    instances: list[MeshInstance] = field(default_factory=list)
+    _uvs: dict[Placement, Array] = field(default_factory=dict)
+
+    @cached_property
+    def matrices(self) -> Array:
+        """The instances' world matrices. It is not to be read until all of them are added."""
+        return np.array([each.matrix for each in self.instances])
+
+    def triangles_in(self, slot: int) -> Array:
+        """Return the triangles that have the material of a slot."""
+        if self.mesh.slots is None:
+            return np.arange(0 if slot else len(self.mesh.triangles))
+        return np.flatnonzero(self.mesh.slots.clip(max=len(self.plans) - 1) == slot)
+
+    def uvs_of(self, placement: Placement) -> Array:
+        """Return where each corner of each triangle lies in an image that is placed so."""
+        if placement not in self._uvs:
+            uvs, affine = self.inputs[placement.uv_map], placement.affine
+            is_plain = placement == Placement(placement.uv_map)
+            mapped = uvs if is_plain else (uvs @ affine[:, :2].T + affine[:, 2]).clip(-1e9, 1e9)
+            self._uvs[placement] = mapped.astype(np.float32, copy=False)
+        return self._uvs[placement]
