@@ -255,6 +255,28 @@ RAYS_PER_TASK = 4096, 2**17
 LIGHT_THRESHOLD = 0.01
 """The irradiance at which a lamp's range ends, in W/m², as by default in EEVEE."""
 
+LIGHT_TREE_WIDTH = 8
+"""The most children of a node of the light tree, a power of two. Up to this many lights are each
+weighed by their own importance."""
+
+SUN_DISTANCE = 1e9
+"""The distance, in metres, of the point light that stands for a sun in the light tree."""
+
+MIN_AREA_SPREAD = 1e-3
+"""The narrowest spread of an area light, in radians. A parallel beam is widened to it."""
+
+SKY_SAMPLING_THRESHOLD = 2.0
+"""The multiple of the sky's mean luminance above which shadow rays aim at a part of the sky. Rays
+drawn from the hemisphere find the rest as well as they would."""
+
+MIS_CUTOFF = 3.0
+"""How many times as dense as bounced rays the samples of an emitter or the sky must be, before any
+of its light is left to shadow rays."""
+
+EMITTER_CLEARANCE = 1e-4
+"""The fraction of its length by which a shadow ray stops short of the glowing surface that it aims
+at, besides `RAY_OFFSET`."""
+
 SHADOW_NEAR_PLANE = 0.05
 """The near plane of a lamp's shadow map, in metres. Nothing closer to the lamp casts a shadow."""
 

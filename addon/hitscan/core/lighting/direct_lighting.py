@@ -21,18 +21,17 @@ from ..runtime.compiler import kernel
 from ..settings import MAX_SAMPLES, RAY_OFFSET
 from .bake_points import BakePoints
 from .gbuffer import GBuffer
-from .lights import Light
-from .sampling import (
+from .lamp_sampling import (
+    Lamps,
     LightRecords,
-    Sampler,
+    as_lamps,
     as_light_records,
     choose_light,
-    sample_1d,
-    sample_cosine_hemisphere,
     sample_light,
     sample_light_at,
-    sample_stratified,
 )
+from .lights import Light
+from .sampling import Sampler, sample_1d, sample_cosine_hemisphere, sample_stratified
 from .scene import SHADOW_RAY, LightingScene, LightingSceneArrays
 from .scene_rays import closest_hit, transmittance
 from .smooth_shading import above_face, smooth_transmittance
@@ -74,7 +73,7 @@ def _estimate_shadows(
     surface: BakePoints,
     first_index: int,
     samples: int,
-    lights: LightRecords,
+    lights: Lamps,
     out: Doubles,
 ) -> None:
     """Write into `out` the fraction of the lights' irradiance that reaches each point.
@@ -91,8 +90,8 @@ def _estimate_shadows(
                 lights, origin, normal, sample_stratified(sampler, samples)
             )
             if not inverse_pdf:
-                break
-            light = lights[light_index]
+                continue
+            light = lights.records[light_index]
             light_sample = sample_light(light, origin, sample_1d(sampler, 1), sample_1d(sampler, 2))
             contribution = (
                 inverse_pdf
@@ -222,7 +221,7 @@ def trace_shadows(
         stage,
         _as_bake_points(points, normals, faces),
         samples,
-        as_light_records(lights),
+        as_lamps(lights),
         progress,
     )
 

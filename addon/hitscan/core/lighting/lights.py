@@ -58,6 +58,7 @@ class PointLight(Light):
     """A light that shines in all directions from a sphere of `radius`, with `power` in watts.
 
     `range` is how far an engine would let it reach, in metres; by default, until it is very faint.
+    The light is a disc that faces each point, as with Blender's Soft Falloff, unless `is_sphere`.
     """
 
     kind = "point"
@@ -66,6 +67,7 @@ class PointLight(Light):
     _: KW_ONLY
     radius: float = 0.0
     range: Numbers = None
+    is_sphere: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,6 +116,7 @@ class AreaLight(Light):
     """A rectangular light, or with `is_round` an elliptical one, with `power` in watts.
 
     `across` and `along` are its two half axes. It shines in the direction cross(along, across).
+    `spread` is the full angle of the beam that each of its points emits, as through a grid.
     """
 
     kind = "area"
@@ -122,9 +125,12 @@ class AreaLight(Light):
     along: Numbers
     power: float = 10.0
     is_round: bool = False
+    _: KW_ONLY
+    spread: float = math.pi
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "spread", min(as_non_negative(self.spread, "spread"), math.pi))
         as_direction(np.cross(self.along, self.across), "an area light's size")
 
 

@@ -1,7 +1,7 @@
-"""A diffuse path tracer, which estimates the light that reaches a probe.
+"""A diffuse path tracer, which estimates the light that reaches a surface or a probe.
 
 Each bounce is drawn in proportion to its cosine, so a Lambertian surface only multiplies a path's
-throughput by its colour. Lights are added by next event estimation, from one light at each bounce.
+throughput by its colour. Lights are added by next event estimation at each bounce.
 """
 
 import math
@@ -14,7 +14,6 @@ from ..geometry.vectors import (
     Vec3,
     add,
     add_scaled,
-    dot,
     max_abs,
     multiply_components,
     put,
@@ -22,22 +21,22 @@ from ..geometry.vectors import (
     scale,
     vec,
 )
-from ..runtime.arrays import Array, DoubleRows, array_type
-from ..runtime.compiler import inline, kernel
+from ..runtime.arrays import Array, DoubleRows
+from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.records import Double3, Record, RecordArray
 from ..settings import RAY_OFFSET
 from .harmonics import NORMS, SH_COUNT, polynomials
-from .sampling import (
-    LightRecords,
-    Sampler,
-    choose_light,
-    fibonacci_direction,
-    sample_1d,
-    sample_cosine_hemisphere,
-    sample_light,
+from .next_event import (
+    LightSources,
+    ShadingPoint,
+    emission_found,
+    sample_direct_light,
+    sky_radiance_found,
 )
+from .sampling import Sampler, fibonacci_direction, sample_1d, sample_cosine_hemisphere
 from .scene import DIFFUSE_RAY, LightingSceneArrays
-from .scene_rays import SurfaceHit, closest_hit, is_occluded, is_shadowed, surface_at
+from .scene_rays import SurfaceHit, closest_hit, is_occluded, surface_at
+from .sky_sampling import sky_at
 
 
 class ProbeEstimate(Record):
@@ -54,10 +53,9 @@ class ProbeEstimate(Record):
 
 
 class PathTracerSettings(NamedTuple):
-    """The lights and the sky of a probe bake, and its numbers of paths and of bounces."""
+    """The light sources of a probe bake, and its numbers of paths and of bounces."""
 
-    lights: LightRecords
-    sky: Annotated[Array, array_type(np.float64, 3)]
+    sources: LightSources
     sun_direction: Vec3
     """The direction toward the environment's own sun."""
     samples: int
@@ -65,42 +63,53 @@ class PathTracerSettings(NamedTuple):
 
 
 @inline
-def _sky_radiance(sky: Array, direction: Vec3) -> Vec3:
-    """Return the colour of the texel of the panorama `sky` that a unit direction points at."""
-    height, width = sky.shape[0], sky.shape[1]
-    column = int((0.5 - math.atan2(direction[1], direction[0]) / math.tau) * width)
-    row_index = int((1 - math.acos(min(max(direction[2], -1.0), 1.0)) / math.pi) * height)
-    return vec(sky[min(row_index, height - 1), min(column, width - 1)])
+def shading_point_of(origin: Vec3, direction: Vec3, hit: SurfaceHit) -> ShadingPoint:
+    """Return the flat-shaded point at which a ray has hit, on the side that the ray came from."""
+    point = add_scaled(add_scaled(origin, direction, hit.t), hit.normal, RAY_OFFSET)
+    return ShadingPoint(point, hit.normal, hit.normal, ZERO)
 
 
-@inline
-def _sample_direct_light(
+@subroutine
+def trace_irradiance(
     scene: LightingSceneArrays,
-    lights: LightRecords,
-    point: Vec3,
-    normal: Vec3,
+    sources: LightSources,
+    at: ShadingPoint,
+    bounces: int,
     sampler: Sampler,
-    dimension: int,
 ) -> Vec3:
-    """Return a one-sample estimate of the irradiance that the lights give a point, with shadows.
+    """Return one path's estimate of a point's irradiance over pi, with up to `bounces` bounces.
 
-    It uses three dimensions of the sampler, from `dimension` on.
+    With 0, that is the light that comes straight from the lamps, the emitters and the sky.
     """
-    light_index, inverse_pdf = choose_light(lights, point, normal, sample_1d(sampler, dimension))
-    if not inverse_pdf:
-        return ZERO
-    light = lights[light_index]
-    light_sample = sample_light(
-        light, point, sample_1d(sampler, dimension + 1), sample_1d(sampler, dimension + 2)
-    )
-    contribution = inverse_pdf * light_sample.attenuation * dot(light_sample.direction, normal)
-    if contribution <= 0 or is_shadowed(scene, light, point, light_sample):
-        return ZERO
-    return scale(vec(light.color), contribution)
+    total, throughput = ZERO, (1.0, 1.0, 1.0)
+    for bounce in range(bounces + 1):
+        first = 1 + 6 * bounce
+        u = (
+            sample_1d(sampler, first + 2),
+            sample_1d(sampler, first + 3),
+            sample_1d(sampler, first + 4),
+        )
+        direct = sample_direct_light(scene, sources, at, u)
+        total = add(total, multiply_components(throughput, direct))
+        direction = sample_cosine_hemisphere(
+            at.normal, sample_1d(sampler, first), sample_1d(sampler, first + 1)
+        )
+        hit = closest_hit(scene, DIFFUSE_RAY, at.origin, direction, math.inf)
+        if hit.t == math.inf:
+            sky = sky_radiance_found(sources, at, direction)
+            return add(total, multiply_components(throughput, sky))
+        surface = surface_at(scene, hit)
+        emission = emission_found(sources, at, direction, hit, surface.emission)
+        total = add(total, multiply_components(throughput, emission))
+        throughput = multiply_components(throughput, surface.color)
+        if not max_abs(throughput):
+            break
+        at = shading_point_of(at.origin, direction, hit)
+    return total
 
 
 @inline
-def _trace_path(
+def _incoming_radiance(
     scene: LightingSceneArrays,
     settings: PathTracerSettings,
     point: Vec3,
@@ -110,32 +119,14 @@ def _trace_path(
 ) -> Vec3:
     """Return the radiance that arrives at `point` from `direction`, whose closest hit is `hit`.
 
-    It is the sum over the path's vertices of throughput * (emission + colour * irradiance / pi),
-    plus the sky if the path escapes. No light is seen directly; it counts through the surfaces it
-    lights.
+    It is the sky, or else emission + colour * irradiance / pi. No lamp is seen directly; it counts
+    through the surfaces that it lights.
     """
-    total, throughput = ZERO, (1.0, 1.0, 1.0)
-    for bounce in range(settings.bounces + 1):
-        if hit.t == math.inf:
-            return add(
-                total, multiply_components(throughput, _sky_radiance(settings.sky, direction))
-            )
-        surface = surface_at(scene, hit)
-        total = add(total, multiply_components(throughput, surface.emission))
-        throughput = multiply_components(throughput, surface.color)
-        if bounce == settings.bounces or max_abs(throughput) == 0:
-            break
-        point = add_scaled(add_scaled(point, direction, hit.t), hit.normal, RAY_OFFSET)
-        dimension = 1 + 6 * bounce
-        direct = _sample_direct_light(
-            scene, settings.lights, point, hit.normal, sampler, dimension + 2
-        )
-        total = add_scaled(total, multiply_components(throughput, direct), 1 / math.pi)
-        direction = sample_cosine_hemisphere(
-            hit.normal, sample_1d(sampler, dimension), sample_1d(sampler, dimension + 1)
-        )
-        hit = closest_hit(scene, DIFFUSE_RAY, point, direction, math.inf)
-    return total
+    if hit.t == math.inf:
+        return sky_at(settings.sources.sky, direction)[0]
+    surface, at = surface_at(scene, hit), shading_point_of(point, direction, hit)
+    light = trace_irradiance(scene, settings.sources, at, settings.bounces - 1, sampler)
+    return add(surface.emission, multiply_components(surface.color, light))
 
 
 @kernel("lighting")
@@ -163,7 +154,7 @@ def estimate_probes(
                 nearest = hit.t
                 put(estimate.exit_offset, scale(direction, nearest))
             radiance = scale(
-                _trace_path(scene, settings, point, direction, hit, sampler), solid_angle
+                _incoming_radiance(scene, settings, point, direction, hit, sampler), solid_angle
             )
             for term, value in enumerate(polynomials(direction)):
                 put(

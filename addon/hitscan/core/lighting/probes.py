@@ -31,9 +31,9 @@ from ..settings import (
 from .environments import Environment
 from .harmonics import SH_COUNT, apply_window, sh_basis
 from .lights import Light, SunLight, as_lights
+from .next_event import gather_light_sources
 from .path_tracer import PathTracerSettings, ProbeEstimate, estimate_probes
 from .probe_visibility import bake_visibility
-from .sampling import as_light_records
 from .scene import LightingScene
 from .surface_points import run_in_chunks
 
@@ -186,8 +186,7 @@ def bake_probes(
     environment, lights = as_instance(environment, Environment, "environment"), as_lights(lights)
     sun = None if any(isinstance(each, SunLight) for each in lights) else environment.sun
     settings = PathTracerSettings(
-        as_light_records([*lights, sun] if sun else lights),
-        np.ascontiguousarray(environment.image, float),
+        gather_light_sources(stage, [*lights, sun] if sun else lights, environment.image),
         tuple(sun.direction.tolist()) if sun else (0.0, 0.0, 1.0),
         as_count(samples, "samples", 1, MAX_SAMPLES),
         as_count(bounces, "bounces", 0, MAX_BOUNCES),

@@ -31,7 +31,7 @@ from ..runtime.counters import CounterRecord
 from ..runtime.memory import stack_array
 from ..settings import MAX_CLEAR_LAYERS
 from ..traces.traversal import make_world_traversal, ray_to_local
-from .sampling import LightRecord, LightSample
+from .lamp_sampling import LightRecord, LightSample
 from .scene import CAMERA_RAY, SHADOW_RAY, LightingSceneArrays
 from .surface_lookup import alpha_at, barycentrics_of, mapped, material_index
 

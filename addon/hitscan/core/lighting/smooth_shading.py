@@ -15,7 +15,7 @@ import math
 from ..geometry.vectors import ZERO, Vec3, add_scaled, dot, fast_max, fast_min, length, scale, sub
 from ..runtime.compiler import inline
 from ..settings import RAY_OFFSET, TERMINATOR_COSINE
-from .sampling import LightSample
+from .lamp_sampling import LightSample
 from .scene import SHADOW_RAY, LightingSceneArrays
 from .scene_rays import closest_hit, transmittance
 

@@ -44,9 +44,11 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
             half_height,
             power if is_normalised else power * area,
             is_round,
+            spread=lamp.spread,
             **common,
         )
     common["radius"] = lamp.shadow_soft_size * unit
+    common["is_sphere"] = not lamp.use_soft_falloff
     if lamp.use_custom_distance:
         common["range"] = lamp.cutoff_distance * unit
     power *= 1 if is_normalised else 4 * np.pi * lamp.shadow_soft_size**2 or 4

@@ -1,4 +1,11 @@
-"""Baking a lightmap by path tracing from each texel."""
+"""Baking a lightmap: the light that reaches each texel, from lamps, emitters, the sky and bounces.
+
+1. `charts.py` finds each pixel's triangle, and `texels.py` its point and what stands near it.
+2. `links.py` and `seams.py` join the texels that lie side by side with nothing between them.
+3. `passes.py` lights the texels one bounce at a time. `estimator.py` traces their rays, which end
+   in `irradiance_cache.py`, and `denoiser.py` filters each pass along the links.
+4. `buried.py` fills the texels under walls, and `stitching.py` closes the seams.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -6,30 +13,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry.closest_point import closest_point_on_triangle
+from ....errors import InputError
 from ...geometry.inputs import Numbers, Progress, as_count, as_instance
-from ...geometry.vectors import ZERO, add, add_scaled, normalize_or, put, scale, sub
-from ...runtime.arrays import Array, FloatRows, IntRows, Ints
-from ...runtime.compiler import kernel
-from ...settings import MAX_BOUNCES, MAX_SAMPLES, RAY_OFFSET
+from ...runtime.arrays import Array
+from ...settings import MAX_BOUNCES, MAX_SAMPLES
 from ..environments import Environment
+from ..lamp_sampling import as_lamps
 from ..lights import Light, as_lights
-from ..path_tracer import PathTracerSettings, _sample_direct_light, _trace_path
-from ..sampling import (
-    LightRecords,
-    Sampler,
-    as_light_records,
-    sample_1d,
-    sample_cosine_hemisphere,
-    sample_stratified,
-)
-from ..scene import DIFFUSE_RAY, LightingScene, LightingSceneArrays
-from ..scene_rays import closest_hit
-from ..surface_points import run_in_chunks
-from .charts import map_texels, rasterize_charts
-from .settings import DEFAULT_SAMPLES, MAX_ATLAS_SIZE
-from .surfaces import LightmapSurface, SurfaceArrays, as_surface_arrays, split_atlases
-from .triangles import interpolate, world_triangle
+from ..next_event import LightSources, gather_light_sources
+from ..scene import LightingScene
+from .atlas import build_atlas
+from .irradiance_cache import match_surfaces
+from .passes import BakeSetup, light_texels, rough_light
+from .progress import Stages
+from .settings import DEFAULT_SAMPLES, MAX_ATLAS_SIZE, MAX_CACHED_OVERLAP, ROUGH_PREVIEW_TEXELS
+from .surfaces import LightmapSurface, SurfaceArrays, as_surface_arrays, scale_atlases
+
+_ATLAS_SHARE = 0.08
+"""The part of a bake's progress that building the atlas stands for."""
 
 
 class Lightmap(NamedTuple):
@@ -43,40 +44,31 @@ class Lightmap(NamedTuple):
     """The fraction of the covered texels that lie inside more than one triangle."""
 
 
-@kernel("lightmaps")
-def _estimate_texels(
-    scene: LightingSceneArrays,
-    settings: PathTracerSettings,
-    lamps: LightRecords,
+def _light_sources(
+    stage: LightingScene, lights: list[Light], environment: Environment | None
+) -> tuple[LightSources, LightSources]:
+    """Return all the light in a scene, and the part of it whose direct light is baked."""
+    sky = Environment(np.zeros((1, 2, 3))) if environment is None else environment
+    sky = as_instance(sky, Environment, "environment")
+    lights = [*lights, sky.sun] if sky.sun else lights
+    sources = gather_light_sources(stage, lights, sky.image)
+    baked = [each for each in lights if not each.bounce_only]
+    return sources, sources if baked == lights else sources._replace(lamps=as_lamps(baked))
+
+
+def _show_rough_preview(
+    setup: BakeSetup,
     arrays: SurfaceArrays,
-    pixels: Ints,
-    owners: IntRows,
-    out: FloatRows,
+    preview: Callable[[list[Array]], Any],
+    progress: Progress,
 ) -> None:
-    """Write each texel's irradiance over pi into `out`."""
-    for index in range(len(pixels)):
-        triangle = world_triangle(arrays, owners[index, 0], owners[index, 1])
-        atlas = arrays.atlases[arrays.surfaces[owners[index, 0]].atlas]
-        pixel = pixels[index] - atlas.first_pixel
-        centre, (a, b, c) = (
-            (pixel % atlas.width + 0.5, pixel // atlas.width + 0.5, 0.0),
-            triangle.pixels,
-        )
-        _, weights = closest_point_on_triangle(sub(a, centre), sub(b, centre), sub(c, centre))
-        weights = add(scale(weights, 0.997), (0.001, 0.001, 0.001))
-        normal = normalize_or(interpolate(triangle.normals, weights), triangle.face_normal)
-        point = add_scaled(interpolate(triangle.corners, weights), triangle.face_normal, RAY_OFFSET)
-        total = ZERO
-        for sample in range(settings.samples):
-            sampler = Sampler(pixel, sample)
-            direct = _sample_direct_light(scene, lamps, point, normal, sampler, 57)
-            direction = sample_cosine_hemisphere(
-                normal, sample_stratified(sampler, settings.samples), sample_1d(sampler, 0)
-            )
-            hit = closest_hit(scene, DIFFUSE_RAY, point, direction, math.inf)
-            total = add(total, _trace_path(scene, settings, point, direction, hit, sampler))
-            total = add_scaled(total, direct, 1 / math.pi)
-        put(out[index], scale(total, 1 / settings.samples))
+    """Show a lightmap of few texels, if the whole one is so large that its pilots take long."""
+    factor = math.sqrt(
+        ROUGH_PREVIEW_TEXELS / max(arrays.atlases["width"] @ arrays.atlases["height"], 1)
+    )
+    if 2 * factor < 1:
+        atlas = build_atlas(setup.scene, scale_atlases(arrays, factor), 1, progress)
+        preview(atlas.images(rough_light(setup, atlas, progress), stitches=False))
 
 
 def bake_lightmap(
@@ -99,31 +91,23 @@ def bake_lightmap(
     the fraction that is done, and may raise to cancel. `preview` is called on the calling thread
     with rough images, which may be smaller than the atlases, and then with finer ones.
     """
-    scene = as_instance(stage, LightingScene, "stage").arrays()
-    arrays, lights = as_surface_arrays(surfaces, sizes), as_lights(lights)
-    sky = as_instance(environment or Environment(np.zeros((1, 2, 3))), Environment, "environment")
-    lights += [sky.sun] if sky.sun else []
-    lamps = as_light_records([each for each in lights if not each.bounce_only])
-    settings = PathTracerSettings(
-        as_light_records(lights),
-        np.ascontiguousarray(sky.image, float),
-        (0.0, 0.0, 1.0),
+    stage, arrays = as_instance(stage, LightingScene, "stage"), as_surface_arrays(surfaces, sizes)
+    margin, stages = as_count(margin, "margin", 0, MAX_ATLAS_SIZE), Stages(progress, 1)
+    if not (preview is None or callable(preview)):
+        raise InputError(f"preview must be a function, not {type(preview).__name__}")
+    setup = BakeSetup(
+        stage.arrays(),
+        *_light_sources(stage, as_lights(lights), environment),
+        match_surfaces(stage, arrays),
         as_count(samples, "samples", 1, MAX_SAMPLES),
         as_count(bounces, "bounces", 0, MAX_BOUNCES),
+        bool(denoise),
     )
-    pixels, owners, coverage, overlap = rasterize_charts(arrays)
-    texel_map = map_texels(arrays, pixels, as_count(margin, "margin", 0, MAX_ATLAS_SIZE))
-    light = np.zeros((len(pixels) + 1, 3), np.float32)
-
-    def estimate(settings: PathTracerSettings, progress: Progress) -> list[Array]:
-        def work(chunk: slice) -> None:
-            out = light[chunk]
-            _estimate_texels(scene, settings, lamps, arrays, pixels[chunk], owners[chunk], out)
-
-        run_in_chunks(len(pixels), 4 * settings.samples, work, progress)
-        return split_atlases(light[texel_map], arrays.atlases)
-
-    _estimate_texels.prepare()
     if preview:
-        preview(estimate(settings._replace(samples=1), None))
-    return Lightmap(estimate(settings, progress), coverage, overlap)
+        _show_rough_preview(setup, arrays, preview, stages.next(0))
+    atlas = build_atlas(setup.scene, arrays, margin, stages.next(_ATLAS_SHARE))
+    if max(atlas.overlap, default=0) > MAX_CACHED_OVERLAP:
+        setup = setup.without_cache()
+    show = (lambda light: preview(atlas.images(light, stitches=False))) if preview else None
+    light = light_texels(setup, atlas, stages.next(1 - _ATLAS_SHARE), show)
+    return Lightmap(atlas.images(light, stitches=True), atlas.coverage, atlas.overlap)

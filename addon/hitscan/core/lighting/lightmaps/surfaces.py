@@ -146,6 +146,14 @@ def as_surface_arrays(surfaces: Sequence[LightmapSurface], sizes: Numbers) -> Su
     return SurfaceArrays(triangles, records, atlases)
 
 
+def scale_atlases(arrays: SurfaceArrays, factor: float) -> SurfaceArrays:
+    """Return the same surfaces in atlases whose sides are about `factor` times as long."""
+    sizes = np.column_stack([arrays.atlases["width"], arrays.atlases["height"]])
+    scaled, surfaces = np.ceil(sizes * factor).astype(int), arrays.surfaces.copy()
+    surfaces["to_pixels"] *= np.tile(scaled / sizes, 2)[surfaces["atlas"]]
+    return SurfaceArrays(arrays.triangles, surfaces, _atlas_records(scaled))
+
+
 def split_atlases(pixels: Array, atlases: RecordArray[AtlasRecord]) -> list[Array]:
     """Return an array with a row for each pixel of all atlases as one image for each atlas."""
     return [

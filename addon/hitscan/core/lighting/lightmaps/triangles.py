@@ -16,6 +16,7 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
+from ...settings import RAY_OFFSET
 from .surfaces import SurfaceArrays, SurfaceRecord, TriangleRecord
 
 Corners: TypeAlias = tuple[Vec3, Vec3, Vec3]
@@ -83,3 +84,32 @@ def world_triangle(arrays: SurfaceArrays, surface_index: int, triangle_row: int)
         _world_normal(surface, triangle.normals, 2, face),
     )
     return WorldTriangle(corners, normals, face, pixel_corners(surface, triangle))
+
+
+@inline
+def weight_gradients(pixels: Corners) -> tuple[Vec3, Vec3]:
+    """Return how a triangle's barycentric weights change over one pixel along x, and along y."""
+    (ax, ay, _), (bx, by, _), (cx, cy, _) = pixels
+    inverse = 1 / ((bx - ax) * (cy - ay) - (by - ay) * (cx - ax))
+    return scale((by - cy, cy - ay, ay - by), inverse), scale((cx - bx, ax - cx, bx - ax), inverse)
+
+
+@inline
+def texel_axes(triangle: WorldTriangle) -> tuple[Vec3, Vec3]:
+    """Return the vectors in the world that one pixel along x, and along y, stands for."""
+    along_x, along_y = weight_gradients(triangle.pixels)
+    a, b, c = triangle.corners
+    edges = ZERO, sub(b, a), sub(c, a)
+    return interpolate(edges, along_x), interpolate(edges, along_y)
+
+
+@inline
+def origin_at(triangle: WorldTriangle, weights: Vec3) -> Vec3:
+    """Return where rays start that leave a point of a triangle: just above its face."""
+    return add_scaled(interpolate(triangle.corners, weights), triangle.face_normal, RAY_OFFSET)
+
+
+@inline
+def normal_at(triangle: WorldTriangle, weights: Vec3) -> Vec3:
+    """Return the unit shading normal at a point of a triangle."""
+    return normalize_or(interpolate(triangle.normals, weights), triangle.face_normal)
