@@ -30,6 +30,20 @@ def as_on_metal(user):
         overlay.clear_cache()
 
 
+def evaluate_in_preview(user):
+    """Give the ground a colour that only Cycles can evaluate, while the preview is shown."""
+    reading = sys.modules["bl_ext.user_default.hitscan.scene.lighting.reading"]
+    material = bpy.data.materials["Material"].copy()
+    tree = material.node_tree
+    invert = tree.nodes.new("ShaderNodeInvert")
+    invert.inputs["Color"].default_value = 0, 1, 1, 1
+    tree.links.new(invert.outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
+    bpy.data.objects["Plane"].data.materials.append(material)
+    yield from user.wait_for_rest(lambda: bpy.app.timers.is_registered(reading._complete_preview))
+    yield from shot(user, "evaluated")
+    bpy.data.objects["Plane"].data.materials.clear()
+
+
 def play(user):
     stored, lamp = bpy.context.scene.hitscan.lighting, bpy.data.objects["Light"]
     with user.in_viewport():
@@ -62,6 +76,7 @@ def play(user):
     stored.probe_samples = 1024
     press(user, "bake_probes")
     yield from shot(user, "probes")
+    yield from evaluate_in_preview(user)
     yield from user.press("Z", ctrl=True)
     yield from shot(user, "undone")
     user.record["after undo"] = bpy.data.objects["Probe Grid"].hitscan.probes.data

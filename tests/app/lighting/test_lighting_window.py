@@ -49,5 +49,10 @@ def test_probes_light_the_scene_once_baked_and_the_bake_can_be_cancelled_or_undo
     assert (seen["probes status"][1], blue > red + 10, seen["after undo"]) == (None, True, "")
 
 
+def test_the_preview_shows_a_colour_that_cycles_has_evaluated(seen):
+    red, green, blue = around(seen, "evaluated", "lit").mean(axis=0)
+    assert red > 2 * max(green, blue)
+
+
 def test_the_table_is_computed_on_the_gpu(seen):
     assert "computed on the GPU" in seen["log"]

@@ -11,6 +11,7 @@ from hitscan.errors import InputError
 from hitscan.scene.common.arrays import write_values
 from hitscan.scene.lighting.reading import read_render_scene, read_render_scene_in_steps
 from hitscan.scene.lighting.shading import evaluation, swatch_baking
+from hitscan.scene.lighting.shading.image_textures import read_image
 from reference import cycles
 from reference.materials import Nodes, image_of, noise_image
 from reference.scenes import add, instance, kit, select
@@ -336,11 +337,45 @@ def test_cycles_is_called_again_only_when_the_material_the_image_or_the_mesh_cha
         assert (viewed().colors.mean() != approx(before), len(cycles_calls)) == (True, calls)
 
 
+def test_copies_of_one_packed_image_share_a_texture():
+    for x in (0, 2):
+        nodes = Nodes.of(card((x, 0, 0)))
+        nodes.show(nodes.new("BsdfDiffuse", nodes.image(noise_image(4))))
+    first, second = (each.materials[0] for each in read_render_scene(bpy.context).meshes)
+    assert first.color_map.texture is second.color_map.texture
+
+
+def test_an_image_that_is_changed_on_disk_and_reloaded_is_read_again(tmp_path):
+    nodes, path = Nodes.of(card()), str(tmp_path / "paint.png")
+    image_of([[RED]]).save(filepath=path)
+    image = bpy.data.images.load(path)
+    nodes.show(nodes.new("BsdfDiffuse", nodes.image(image)))
+    cycles.camera((0, 0, 1), lens=50)
+    assert viewed().colors[0] == approx(image.pixels[:3])
+    image_of([[(0, 1, 0, 1)]]).save(filepath=path)
+    viewed()
+    image.reload()
+    assert viewed().colors[0] == approx((0, 1, 0))
+
+
+@pytest.mark.parametrize("is_alpha", [False, True])
+def test_a_large_image_of_odd_size_is_shrunk_to_its_mean(is_alpha):
+    pixels = np.random.default_rng(4).random((3, 2501, 4)).round()
+    image = image_of(pixels)
+    shrunk = read_image(image, 512, is_alpha=is_alpha, is_premultiplied=False)
+    assert shrunk.shape == (3, 512, 1 if is_alpha else 3)
+    assert shrunk.mean() == approx(0.5, abs=0.03)
+
+
 def state_of_file():
     kinds = "scenes", "objects", "meshes", "materials", "node_groups", "images"
     trees = [each.node_tree for each in bpy.data.materials] + [*bpy.data.node_groups]
+    counts_users = bpy.app.version >= (4, 5)  # Blender 4.2 miscounts them in any copy of a material
     return (
-        [[(each.name, each.users) for each in getattr(bpy.data, kind)] for kind in kinds],
+        [
+            [(each.name, counts_users and each.users) for each in getattr(bpy.data, kind)]
+            for kind in kinds
+        ],
         [(len(each.nodes), len(each.links)) for each in trees],
         (bpy.context.selected_objects, bpy.context.object, bpy.context.mode),
         (bpy.context.scene.render.engine, bpy.context.scene.cycles.samples),
@@ -392,7 +427,7 @@ def test_a_missing_texture_is_named_and_is_never_pink(fault, is_graded, tmp_path
     shown = read_render_scene(bpy.context)
     cause = "a texture has no image" if fault == "unset" else "the image 'bricks.png' is missing"
     [warning] = shown.warnings
-    assert warning.startswith(f"{cause}, which the material 'Paint' needs")
+    assert warning.startswith(f"the material 'Paint' cannot be read, since {cause}")
     with pytest.raises(InputError, match=cause):
         shown.require_materials()
 

@@ -126,6 +126,27 @@ def _alpha_at_texel(
 
 
 @subroutine
+def _draw_clear_span(
+    polygon: tuple[_ScreenVertex, _ScreenVertex, _ScreenVertex],
+    caster: _Caster,
+    span: tuple[int, int, int],
+    depth_line: tuple[float, float],
+    scanline: Array,
+) -> None:
+    """Draw the texels of a span, (first x, end x, y), whose alpha passes the dither's threshold.
+
+    `depth_line` is the depth at x = 0, and its change with x.
+    """
+    first, end, y = span
+    for x in range(first, end):
+        depth = np.float32(depth_line[0] + depth_line[1] * x)
+        if depth < scanline[x]:
+            alpha = _alpha_at_texel(polygon, caster.material, caster.triangle, x, y)
+            if alpha > _dither_threshold(x, y, caster.seed):
+                scanline[x] = depth
+
+
+@subroutine
 def _rasterize_triangle(
     polygon: tuple[_ScreenVertex, _ScreenVertex, _ScreenVertex], caster: _Caster, depths: Array
 ) -> None:
@@ -135,8 +156,7 @@ def _rasterize_triangle(
     material that lets light through is dithered, so the fraction alpha of its texels is drawn.
     """
     a, b, c = vec(polygon[0].position), vec(polygon[1].position), vec(polygon[2].position)
-    material, triangle, seed = caster
-    is_opaque = material.alpha == 1 and not material.alpha_map.is_used
+    is_opaque = caster.material.alpha == 1 and not caster.material.alpha_map.is_used
     a, b = (a, b) if a[1] <= b[1] else (b, a)
     b, c = (b, c) if b[1] <= c[1] else (c, b)
     a, b = (a, b) if a[1] <= b[1] else (b, a)
@@ -150,12 +170,10 @@ def _rasterize_triangle(
         if is_opaque:
             for x in texels:
                 scanline[x] = min(scanline[x], np.float32(start + dz_dx * x))
-            continue
-        for x in texels:
-            depth = np.float32(start + dz_dx * x)
-            if depth < scanline[x]:
-                alpha = _alpha_at_texel(polygon, material, triangle, x, y)
-                scanline[x] = depth if alpha > _dither_threshold(x, y, seed) else scanline[x]
+        else:
+            _draw_clear_span(
+                polygon, caster, (texels.start, texels.stop, y), (start, dz_dx), scanline
+            )
 
 
 @inline
@@ -228,13 +246,16 @@ def rasterize_depths(scene: LightingSceneArrays, matrix: DoubleRows, depths: Flo
             )
             shared_outcode &= _outcode(_vertex_to_clip_space(collider, matrix, point))
         vertices, triangles = floats_in(shape.vertices), ints_in(shape.triangles)
+        material_range = scene.material_ranges[world.bodies[collider.body].id]
+        first, is_opaque = material_range.first, material_range.is_opaque
         for triangle in range(0 if shared_outcode else len(triangles) // 3):
             i, j, k = vec_at(triangles, triangle)
             a = _vertex_to_clip_space(collider, matrix, vec_at(vertices, i))
             b = _vertex_to_clip_space(collider, matrix, vec_at(vertices, j))
             c = _vertex_to_clip_space(collider, matrix, vec_at(vertices, k))
             if not _outcode(a) & _outcode(b) & _outcode(c):
-                material = scene.materials[material_index(scene, collider, triangle)]
+                slot = first if is_opaque else material_index(scene, collider, triangle)
+                material = scene.materials[slot]
                 if material.casts_shadows:
                     _clip_and_rasterize(
                         (a, b, c),

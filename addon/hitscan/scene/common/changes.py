@@ -6,6 +6,7 @@ survive an undo step.
 
 import contextlib
 import sys
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,6 +18,9 @@ from .caches import file_cache
 from .roles import is_collider
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
+
+SESSION_START_NS = time.time_ns()
+"""When Hitscan was loaded. A file that is newer may differ from what Blender has read of it."""
 
 MAX_NAME_LOOKUPS = 16
 """Up to this many objects are found by name. Each look-up scans the file, so more are listed."""
@@ -113,10 +117,6 @@ object_lists: dict[tuple[object, ...], list[ObjectRef]] = file_cache()
 """The results of `listing.cached_objects`, kept until objects are added or removed."""
 
 
-image_updates: dict[int, int] = file_cache()
-"""For each image's `session_uid`, a number that changes when the image is reloaded or edited."""
-
-
 @dataclass
 class _UpdateCounters:
     """Counters by which a cache can tell that what it read from the scene is out of date."""
@@ -140,10 +140,6 @@ class _UpdateCounters:
             or isinstance(each.id, bpy.types.Material | bpy.types.Light | bpy.types.Collection)
             for each in depsgraph.updates
         )
-        if depsgraph.id_type_updated("IMAGE"):
-            self.count += 1
-            images = (each.id for each in depsgraph.updates if isinstance(each.id, bpy.types.Image))
-            image_updates.update({each.original.session_uid: self.count for each in images})
 
 
 render_updates = _UpdateCounters()

@@ -74,7 +74,7 @@ class RenderScene:
     def require_materials(self) -> None:
         """Raise `InputError` if a material could not be read, for a bake that must be right."""
         if self.material_problems:
-            raise InputError("; ".join(self.material_problems))
+            raise InputError(f"{'; '.join(self.material_problems)}: mend that, and bake again")
 
     def add_warning(self, text: str, name: str) -> None:
         """Record that the warning `text` applies to the object or material called `name`."""
@@ -188,8 +188,8 @@ class _RenderSceneBuilder:
                 scene.meshes.append(ShownMesh(owner.uid, group.mesh, matrix, slots))
         scene.is_complete = self._materials.is_complete
         scene.material_problems = [
-            f"{cause}, which the material{'s' * (len(names) > 1)} {format_names([*names])} "
-            f"need{'s' * (len(names) == 1)}"
+            f"the material{'s' * (len(names) > 1)} {format_names([*names])} cannot be read, "
+            f"since {cause}"
             for cause, names in self._materials.problems.items()
         ]
         return scene

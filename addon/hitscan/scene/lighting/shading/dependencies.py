@@ -122,8 +122,8 @@ def _settings_of(struct: Any, skipped: frozenset[str] = frozenset(), depth: int 
     """Return the values of a node's or a part's properties, as nested lists."""
     if isinstance(struct, bpy.types.Object):
         return np.array(struct.matrix_world).tolist()
-    if isinstance(struct, bpy.types.ID):
-        return struct.session_uid
+    if isinstance(struct, bpy.types.ID):  # an image is told apart by its pixels
+        return isinstance(struct, bpy.types.Image) or struct.session_uid
     if isinstance(struct, str | float | int | None) or depth > 2 * _MAX_NESTING:
         return struct
     if not isinstance(struct, bpy.types.bpy_struct):

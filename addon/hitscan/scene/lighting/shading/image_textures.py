@@ -31,7 +31,7 @@ class ImageFacts(NamedTuple):
     """What is known of an image without holding its pixels."""
 
     version: tuple[Any, ...] = ()
-    """A value that changes whenever its pixels do."""
+    """A value that changes whenever its pixels do. Copies of one packed file have the same."""
     size: tuple[int, int] = (0, 0)
     is_readable: bool = False
     """Whether `read_image` can read it. Cycles reads any other."""
@@ -42,46 +42,48 @@ class ImageFacts(NamedTuple):
         return self.size[0] > 0
 
 
-_facts: dict[int, ImageFacts] = file_cache()
-"""The facts of each image that has been examined, by its `session_uid`."""
+_facts: dict[tuple[Any, ...], ImageFacts] = file_cache()
+"""The facts of each image that has been loaded, by its version."""
 
 
 def _content_of(image: Any) -> Any:
     """Return a value that stands for an image's pixels, or None if its file is not there."""
     if image.is_dirty:
-        return zlib.crc32(_pixels_of(image).data) if image.size[0] else None
+        return (image.size[:], zlib.crc32(_pixels_of(image).data)) if image.size[0] else None
     if image.packed_files:
-        return [zlib.crc32(each.packed_file.data) for each in image.packed_files]
+        files = (each.packed_file for each in image.packed_files)
+        return [(each.size, zlib.crc32(each.data)) for each in files]
     if image.source == "GENERATED":
         size = image.generated_width, image.generated_height
-        return image.generated_type, image.generated_color[:], size
+        return image.generated_type, image.generated_color[:], size, image.use_generated_float
     path = bpy.path.abspath(image.filepath, library=image.library)
     paths = sorted({Path(path.replace("<UDIM>", str(each.number))) for each in image.tiles})
     try:
-        files = [(each.stat().st_mtime_ns, each.stat().st_size) for each in paths]
+        stamps = [(each.stat().st_mtime_ns, each.stat().st_size) for each in paths]
     except (OSError, ValueError):
-        files = []
+        stamps = []
         if image.source == "FILE":
             return None
     frame = bpy.context.scene.frame_current if image.source in {"MOVIE", "SEQUENCE"} else 0
-    return path, files, frame, changes.image_updates.get(image.session_uid)
+    may_be_stale = image.has_data and any(time > changes.SESSION_START_NS for time, _ in stamps)
+    return path, stamps, frame, may_be_stale and zlib.crc32(_pixels_of(image).data)
 
 
 def examine_image(image: Any) -> ImageFacts:
     """Return the facts of an image, or of None. It is loaded only if it may have changed."""
     if image is None or (content := _content_of(image)) is None:
         return ImageFacts()
-    uid, space = image.session_uid, image.colorspace_settings.name
-    version = uid, space, image.alpha_mode, repr(content)
-    if uid not in _facts or _facts[uid].version != version or not _facts[uid].exists:
+    space = image.colorspace_settings.name
+    version = image.source, space, image.alpha_mode, repr(content)
+    if version not in _facts or not _facts[version].exists:
         width, height = image.size
         is_readable = (
             image.source in {"FILE", "GENERATED"}
             and width * height <= _MAX_READ_TEXELS
             and (image.is_float or space == "sRGB" or space in _DATA_SPACES)
         )
-        _facts[uid] = ImageFacts(version, (width, height), is_readable)
-    return _facts[uid]
+        _facts[version] = ImageFacts(version, (width, height), is_readable)
+    return _facts[version]
 
 
 def _shrunk(pixels: Array, size: int) -> Array:

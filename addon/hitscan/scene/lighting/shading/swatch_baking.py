@@ -159,7 +159,7 @@ def bake_sheet(sheet: list[Placed]) -> list[Array]:
             _joined_mesh(sheet, size, SwatchMaterials(made, image), mesh)
             _bake_emission(scene, holder)
         except RuntimeError as error:
-            raise InputError(f"Cycles failed: {blender_error_message(error)}") from None
+            raise InputError(f"Cycles failed ({blender_error_message(error)})") from None
         image.pixels.foreach_get(pixels.ravel())
     images = []
     for _, request, x, y in sheet:
