@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from hitscan.cli.commands.bake_options import SETTINGS
+from hitscan.cli.commands.bake_options import SETTINGS, settings_group
 from hitscan.core import lighting
 from hitscan.core.lighting.cameras import project_points
 from hitscan.scene.lighting.images import linear_pixels
@@ -218,12 +218,12 @@ def test_bad_input_is_named_and_leaves_no_file(
 
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_the_help_gives_each_setting_s_true_default(kind):
-    stored = bpy.context.scene.hitscan.lighting
+    stored = getattr(bpy.context.scene.hitscan, settings_group(kind))
     for name, takes, meaning in SETTINGS[kind].values():
         value = getattr(stored, name)
         if takes == "DEGREES":
             value = round(math.degrees(value))
-        if takes is not bool and name != "target":
+        if takes is not bool and name not in {"target", "texel_density"}:
             assert meaning.endswith(
                 f"({value.lower() if isinstance(value, str) else f'{value:g}'})"
             )

@@ -11,9 +11,10 @@ from ..common.command import Command, CommandGroup
 from ..common.output import ProgressLines
 from ..common.results import CommandResult
 from ..common.tables import printable
-from .bake_options import FORMATS, SETTINGS, add_bake_arguments
+from .bake_options import FORMATS, SETTINGS, add_bake_arguments, settings_group
 
 _SUMMARIES = {
+    "lightmap": "direct and bounced light to atlases, in a .blend or a folder",
     "shadows": "shadow maps to a folder; or with --target, traced soft shadows",
     "occlusion": "ambient occlusion to a .blend, or to a folder of images",
     "probes": "light probes to a .json or a .blend; or with --target, their light",
@@ -27,7 +28,7 @@ def _format(options: argparse.Namespace) -> str:
     option = vars(options).get
     if options.format:
         return options.format
-    if option("lightmap_uv") or option("target") == "attribute":
+    if option("lightmap_uv") or option("target") in {"attribute", "atlas"}:
         return "blend"
     if option("target") == "image":
         return "images"
@@ -69,11 +70,9 @@ class BakeCommand(Command):
         target = _target(options, is_blend=is_blend)
         if bool(option("eye")) != bool(option("look_at")):
             raise InputError("--camera and --look-at go together")
-        if (target == "attribute" or option("lightmap_uv")) and not is_blend:
-            raise InputError(
-                "attributes and UV maps are kept in the file, so --out must name a .blend"
-            )
-        if (option("objects") or option("lightmap_uv")) and not target:
+        if target == "attribute" and not is_blend:
+            raise InputError("attributes are kept in the file, so --out must name a .blend")
+        if (option("objects") or option("lightmap_uv")) and not (target or self.name == "lightmap"):
             raise InputError("--object and --lightmap-uv go with --target")
         if option("world") and not (options.files and suffix == ".json"):
             raise InputError("--world needs a FILE, and a .json for --out")
@@ -99,7 +98,9 @@ class BakeCommand(Command):
             each.name: (flag, getattr(options, each.name))
             for flag, each in SETTINGS[options.kind].items()
         }
-        jobs.lighting.commands.apply_settings(values, vars(options).get("splits"))
+        jobs.lighting.commands.apply_settings(
+            values, vars(options).get("splits"), settings_group(options.kind)
+        )
         lines, document, written = [], dict[str, object](), []
         for step in complete(jobs.lighting.commands.bake(options), progress):
             lines.append(step.summary)
@@ -116,7 +117,7 @@ class BakeCommand(Command):
 
 BAKE_COMMANDS = CommandGroup(
     "bake",
-    "bake shadows, occlusion, light probes, a sky or the BRDF table",
+    "bake a lightmap, shadows, occlusion, light probes, a sky or the BRDF table",
     [BakeCommand(kind, summary) for kind, summary in _SUMMARIES.items()],
 )
 """The group that holds a command for each kind of bake."""

@@ -17,7 +17,9 @@ class SettingFlag(NamedTuple):
 
 _SURFACES = {
     "--target": SettingFlag(
-        "target", ("attribute", "image"), "bake to the meshes' colours or images"
+        "target",
+        ("attribute", "atlas", "image"),
+        "bake to colours, shared images, or an image each",
     ),
     "--image-size": SettingFlag("image_size", int, "texels along each image (1024)"),
     "--margin": SettingFlag("margin", int, "texels that each island is spread by (8)"),
@@ -33,6 +35,14 @@ _HARMONICS = {
 }
 
 SETTINGS = {
+    "lightmap": {
+        "--texel-density": SettingFlag(
+            "texel_density", "PER_METRE", "texels along each metre (by the level's size)"
+        ),
+        "--samples": SettingFlag("samples", int, "the most paths for each texel (128)"),
+        "--bounces": SettingFlag("bounces", int, "diffuse bounces (3)"),
+        "--max-size": SettingFlag("max_size", int, "the most texels along an atlas (4096)"),
+    },
     "shadows": {
         "--sun-size": SettingFlag("sun_size", int, "texels along each cascade (2048)"),
         "--lamp-size": SettingFlag("lamp_size", int, "texels along any other shadow map (512)"),
@@ -79,6 +89,7 @@ SETTINGS = {
 """The settings of each kind of bake, by their flags."""
 
 FORMATS = {
+    "lightmap": ("blend", "images"),
     "shadows": ("images", "blend"),
     "occlusion": ("images", "blend"),
     "probes": ("json", "blend", "images"),
@@ -86,6 +97,11 @@ FORMATS = {
     "brdf": ("exr",),
 }
 """The formats that each kind of bake can write in a batch. The first is the default."""
+
+
+def settings_group(kind: str) -> str:
+    """Return the name of the group in `scene.hitscan` that holds a kind of bake's settings."""
+    return "lightmap" if kind == "lightmap" else "lighting"
 
 
 def _add_setting(group: flags.Group, flag: str, setting: SettingFlag) -> None:
@@ -114,6 +130,9 @@ def add_bake_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
         flags.add_names(parser, "--object", "with --target: only this mesh", dest="objects")
         meaning = "with --target: unwrap the meshes first, into a UV map named Lightmap"
         parser.add_argument("--lightmap-uv", action="store_true", help=meaning)
+    if kind == "lightmap":
+        meaning = "only this object; the others keep their lightmap"
+        flags.add_names(parser, "--object", meaning, dest="objects")
     if kind == "shadows":
         meaning = "where each cascade ends (20 100)"
         flags.add_number(settings, "--splits", "METRES", meaning, nargs="+")

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import commands, features, files, preview, probe_display, probes, shadows, sky, surfaces
+    from . import (
+        commands,
+        features,
+        files,
+        lightmaps,
+        preview,
+        probe_display,
+        probes,
+        shadows,
+        sky,
+        surfaces,
+    )
 else:
     __getattr__ = submodule_importer(__name__)
 
@@ -13,6 +24,7 @@ __all__ = [
     "commands",
     "features",
     "files",
+    "lightmaps",
     "preview",
     "probe_display",
     "probes",

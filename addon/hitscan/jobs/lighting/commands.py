@@ -2,27 +2,32 @@
 
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ...core.geometry.inputs import as_vector
 from ...core.lighting import ShadowSettings
+from ...errors import InputError
 from ...scene.common.listing import probes_in
 from ...steps import Steps
 from ..common.files import objects_named
 from ..common.settings import set_checked
-from . import probes, shadows, sky, surfaces
+from . import lightmaps, probes, shadows, sky, surfaces
 from .bake import BakeResult
 from .files import require_suffix
 
 
-def apply_settings(values: Mapping[str, tuple[str, Any]], splits: Sequence[float] | None) -> None:
+def apply_settings(
+    values: Mapping[str, tuple[str, Any]], splits: Sequence[float] | None, group: str = "lighting"
+) -> None:
     """Set the open scene's lighting settings, and its cascade splits, from a command's options.
 
     `values` maps each property's name to (its label in an error, its value or None to leave it).
+    `group` names the settings that hold them: "lighting" or "lightmap".
     """
-    stored = bpy.context.scene.hitscan.lighting
+    stored = getattr(bpy.context.scene.hitscan, group)
     for name, (label, value) in values.items():
         if value is not None:
             set_checked(stored, name, label, value)
@@ -48,16 +53,52 @@ def _bake_probes(options: Namespace) -> Steps[list[BakeResult]]:
     return [baked, probes.export(context, options.out)] if is_exported else [baked]
 
 
+def _leave_edit_mode() -> None:
+    """Switch to Object Mode if the file was saved in Edit Mode, in which no UVs can be written."""
+    if bpy.context.mode.startswith("EDIT"):
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _folder_of(options: Namespace) -> Path | None:
+    """Return the folder that --out names, or None if it names a .blend."""
+    return None if options.out.suffix.lower() == ".blend" else options.out
+
+
+_UNSAVED_UVS = (
+    "the images need new lightmap UVs, which only a .blend keeps: bake to one with --out, and "
+    "then export it or bake it to a folder"
+)
+
+
+def _bake_lightmap(options: Namespace) -> Steps[BakeResult]:
+    """Bake the lightmap of the level, or of the objects that are named."""
+    if options.texel_density is not None and not options.texel_density > 0:
+        raise InputError(f"--texel-density must be above 0, not {options.texel_density:g}")
+    _leave_edit_mode()
+    objects, folder = (
+        objects_named(options.objects) if options.objects else None,
+        _folder_of(options),
+    )
+    baked = yield from lightmaps.bake(bpy.context, objects, folder)
+    if folder and baked.details["unwrapped"]:
+        baked.warnings.append(_UNSAVED_UVS)
+    return baked
+
+
 def _bake_surfaces(options: Namespace) -> Steps[list[BakeResult]]:
     """Bake to the meshes' colour attributes or images, after unwrapping them if asked."""
     context, objects = bpy.context, objects_named(options.objects) if options.objects else None
     context.scene.hitscan.lighting.bake = options.kind.upper()
+    if options.lightmap_uv or options.target == "atlas":
+        _leave_edit_mode()
     warnings = (
         (yield from surfaces.add_lightmap_uvs(context, objects))[1] if options.lightmap_uv else []
     )
-    folder = None if options.out.suffix.lower() == ".blend" else options.out
+    folder = _folder_of(options)
     baked = yield from surfaces.bake(context, objects, folder)
     baked.warnings[:0] = warnings
+    if folder and (options.lightmap_uv or baked.details.get("unwrapped")):
+        baked.warnings.append(_UNSAVED_UVS)
     return [baked]
 
 
@@ -78,6 +119,8 @@ def bake(options: Namespace) -> Steps[list[BakeResult]]:
     """
     if options.kind == "brdf":
         return [(yield from sky.save_brdf_table(bpy.context, options.out))]
+    if options.kind == "lightmap":
+        return [(yield from _bake_lightmap(options))]
     if options.kind == "sky":
         return [(yield from _bake_sky(options))]
     if options.kind == "shadows" and not options.target:

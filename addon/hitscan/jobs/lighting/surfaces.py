@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import bpy
 import numpy as np
 from bpy.types import Context, Object
 
@@ -18,11 +19,12 @@ from ...formats.shadow_maps import file_stem
 from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.roles import is_collider
 from ...scene.lighting import bake_targets
+from ...scene.lighting.lightmaps.layout import BORDER, Placement
 from ...scene.lighting.reading import RenderScene, read_render_scene_in_steps
-from ...scene.lighting.unwrapping import unwrapper, write_lightmap_uvs
 from ...steps import Steps, uncancellable, with_status
 from ...tasks import Progress, on_thread, step_progress
 from ...wording import format_count
+from . import atlases, lightmap_uvs
 from .bake import BakeResult
 from .files import write_files
 from .probes import baked_in
@@ -111,6 +113,49 @@ def _bake_image(
     return _BakedSurface(image, _uv_warning(texels))
 
 
+def _bake_rectangle(
+    stage: LightingScene, placement: Placement, shade: _Shader, progress: Progress
+) -> Array:
+    """Return the texels of one rectangle of an atlas, with its border."""
+    receiver, uvs, (*_, width, height) = placement
+    mesh, side = receiver.source.mesh, max(width, height) + 2 * BORDER
+    corners = bake_targets.StoredCorners(
+        receiver.matrix,
+        mesh.polygons.vertices,
+        mesh.polygons.corner_vertices,
+        mesh.normals,
+        mesh.polygons.face_starts,
+        mesh.polygons.triangles,
+        (uvs * (width, height) + BORDER) / side,
+    )
+    image = _bake_image(stage, corners.in_world(), shade, side, 2 * BORDER, progress).values
+    return image[: height + 2 * BORDER, : width + 2 * BORDER]
+
+
+def _bake_atlases(
+    context: Context,
+    objects: list[Object] | None,
+    folder: Path | None,
+    render_scene: RenderScene,
+    shade: _Shader,
+) -> Steps[BakeResult]:
+    """Bake to atlases that some objects, or with None all, share."""
+    job = yield from atlases.prepare(context, objects, context.scene.hitscan.lighting.bake, folder)
+    placements, sizes = job.layout.placements, job.layout.sizes
+
+    def compute(progress: Progress) -> list[Array]:
+        images = [np.zeros((height, width, 3), np.float32) for width, height in sizes]
+        for index, each in enumerate(placements):
+            own_progress = step_progress(progress, index, len(placements))
+            texels = _bake_rectangle(render_scene.stage, each, shade, own_progress)
+            images[each.rectangle.atlas][each.rectangle.window] = texels
+        return images
+
+    result = yield from job.store((yield from on_thread("Baking", compute)), atlases.Lamps())
+    result.warnings[:0] = render_scene.warnings
+    return result
+
+
 def _read_corners(
     context: Context, target: Object, unit: float, mesh_owners: dict[Any, str]
 ) -> bake_targets.StoredCorners:
@@ -149,8 +194,8 @@ def bake(
 ) -> Steps[BakeResult]:
     """Bake to some meshes, or with None to all, as the scene's settings say.
 
-    The result goes in colour attributes, or in images. Images are written to `folder` if one is
-    given, and are otherwise packed into the .blend file.
+    The result goes in colour attributes, in atlases or in an image for each object. Images are
+    written to `folder` if one is given, and are otherwise packed into the .blend file.
     """
     if folder:
         OutputFolder(folder).require_writable()
@@ -158,6 +203,8 @@ def bake(
     render_scene = yield from read_render_scene_in_steps(context)
     kind, is_image = stored.bake.title(), stored.target == "IMAGE"
     shade, size, margin = _shader(context, render_scene), stored.image_size, stored.margin
+    if stored.target == "ATLAS":
+        return (yield from _bake_atlases(context, objects, folder, render_scene, shade))
     corners_by_object, skipped, mesh_owners = {}, [], dict[Any, str]()
     for status, target in with_status("Reading meshes", _meshes_among(context, objects)):
         yield status
@@ -227,6 +274,7 @@ def _store_results(
     results: dict[ObjectRef, _BakedSurface], kind: str, folder: Path | None, *, is_image: bool
 ) -> Steps[BakeResult]:
     """Write each object's baked values to a file, a packed image or a colour attribute."""
+    scene = bpy.context.scene
     warnings = [f"'{ref.name}': {each.warning}" for ref, each in results.items() if each.warning]
     values, files = {ref.name: each.values for ref, each in results.items()}, []
     if folder:
@@ -235,8 +283,11 @@ def _store_results(
     elif is_image:
         images = yield from bake_targets.write_images({f"{e} {kind}": values[e] for e in values})
         names = {name: image.name for name, image in zip(values, images, strict=True)}
+        own_images = dict(zip(find_objects(results), images, strict=True))
+        atlases.record_own_images(scene, kind.upper(), own_images)
     else:
         names = yield from uncancellable(_write_attributes(results, kind, warnings))
+        atlases.record_own_images(scene, kind.upper(), dict.fromkeys(find_objects(results)))
     destination = (
         f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
     )
@@ -249,22 +300,8 @@ def _store_results(
 def add_lightmap_uvs(
     context: Context, objects: list[Object] | None
 ) -> Steps[tuple[int, list[str]]]:
-    """Unwrap meshes into a lightmap UV map, with gaps for the scene's margin.
+    """Unwrap some meshes, or with None all, into a lightmap UV map.
 
     Return how many meshes got one, and any warnings.
     """
-    stored, warnings = context.scene.hitscan.lighting, []
-    meshes = {each.data: each for each in _meshes_among(context, objects) if each.data.polygons}
-    gap = min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)
-    unwrapped = {}
-    with unwrapper() as tool:
-        for status, (mesh, target) in with_status("Unwrapping", meshes.items()):
-            yield status
-            try:
-                bake_targets.require_writable(target)
-                unwrapped[mesh] = tool.unwrap(mesh, gap)
-            except InputError as error:
-                warnings.append(f"'{target.name}' is skipped: {error}")
-    for mesh, uvs in unwrapped.items():
-        write_lightmap_uvs(mesh, uvs)
-    return len(unwrapped), warnings
+    return (yield from lightmap_uvs.add(context, _meshes_among(context, objects)))

@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ..common.armatures import armature_of
 from ..common.relations import Relations
-from ..common.roles import is_collider, settings_of
+from ..common.roles import is_collider, is_lightmap_modifier, settings_of
 from ..common.versions import is_editable
 from .imported.discovery import collision_mesh_kind
 from .stamps import short_hash
@@ -130,7 +130,11 @@ class DuplicateIndex:
 
         If that depends on where the object is, as a Boolean does, no other object has that hash.
         """
-        shaping = (each for each in prop.modifiers if each.type not in _SHAPELESS_MODIFIERS)
+        shaping = (
+            each
+            for each in prop.modifiers
+            if each.type not in _SHAPELESS_MODIFIERS and not is_lightmap_modifier(each)
+        )
         try:
             steps: list[Any] = [(e.type, e.show_viewport, self._settings_of(e)) for e in shaping]
             if prop.instance_type != "NONE":

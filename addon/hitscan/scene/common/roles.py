@@ -6,6 +6,9 @@ from bpy.types import Object
 
 _FACELESS_TYPES = {"CAMERA", "EMPTY", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
+LIGHTMAP_TAG = "hitscan_lightmap"
+"""The custom property of a mesh or a node tree that describes the lightmap UVs made for it."""
+
 
 def settings_of(candidate: Object) -> Any:
     """Return an object's Hitscan settings, or None if it has none.
@@ -37,3 +40,9 @@ def is_collider(candidate: Object) -> bool:
 def may_have_faces(candidate: Object) -> bool:
     """Return False for a camera, a light or a plain empty, which Select All also selects."""
     return candidate.type not in _FACELESS_TYPES or candidate.instance_type != "NONE"
+
+
+def is_lightmap_modifier(modifier: Any) -> bool:
+    """Return whether a modifier is the one by which Hitscan adds lightmap UVs. It moves nothing."""
+    tree = modifier.node_group if modifier.type == "NODES" else None
+    return tree is not None and LIGHTMAP_TAG in tree

@@ -19,9 +19,7 @@ from ..common.arrays import (
     triangle_corners,
 )
 from .images import new_image
-
-LIGHTMAP_UV = "Lightmap"
-"""The name of the UV map that a bake prefers to the active one."""
+from .lightmaps.records import LIGHTMAP_UV
 
 _INSET = 0.01, 0.05
 """How far into its face a corner is sampled, so that neighbouring faces do not shadow it.

@@ -8,6 +8,7 @@ from bpy.types import Depsgraph, Object
 from ...core.lighting import AreaLight, Camera, Light, PointLight, SpotLight, SunLight
 from ...core.runtime.arrays import Array
 from ..common.arrays import matrix_to_array
+from ..common.roles import settings_of
 
 
 def _light_colour(lamp: Any) -> Array:
@@ -23,10 +24,12 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
     Blender units whatever the unit scale, so the power is multiplied by `unit` squared.
     """
     lamp, position = evaluated.data, matrix[:3, 3] * unit
+    settings = settings_of(evaluated.original)
     common = {
         "color": _light_colour(lamp),
         "casts_shadows": lamp.use_shadow,
         "name": evaluated.original.name,
+        "bounce_only": bool(settings and settings.bounce_only),
     }
     if lamp.type == "SUN":
         return SunLight(matrix[:3, 2], lamp.energy, lamp.angle, **common)

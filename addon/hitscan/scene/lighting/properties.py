@@ -46,7 +46,8 @@ SHOWN_BAKES = (
 )
 TARGETS = (
     ("ATTRIBUTE", "Color Attribute", "A color for each corner of each face", 0),
-    ("IMAGE", "Image", "An image, through the Lightmap UV map or else the active one", 1),
+    ("ATLAS", "Atlas", "One image or a few for all the objects, laid out like the lightmap", 2),
+    ("IMAGE", "Image for Each", "An image for each object, by its Lightmap or active UV map", 1),
 )
 CONVENTIONS = (
     ("THREE", "three.js", "Radiance, as SphericalHarmonics3 holds it", 0),

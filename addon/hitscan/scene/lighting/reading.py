@@ -29,7 +29,7 @@ from ..common.caches import file_cache
 from ..common.changes import ObjectRef
 from ..common.hierarchy import depth_first, self_and_ancestors
 from ..sync.instances import ShownObject, read_shown_objects
-from ..sync.mirror import Mirror, mirror_in_steps
+from ..sync.mirror import mirror_in_steps
 from ..sync.shape_cache import ShapeCache
 from .lights import read_light
 from .materials import MaterialReader
@@ -88,7 +88,7 @@ class RenderScene:
         ] + [f"{each}; the viewport color stands in" for each in self.material_problems]
 
 
-def _rendered_objects(layer: Any) -> Iterator[Object]:
+def rendered_objects(layer: Any) -> Iterator[Object]:
     """Yield the objects in and below a layer collection that are enabled in renders."""
 
     def rendered(layers: Any) -> list[Any]:
@@ -98,7 +98,7 @@ def _rendered_objects(layer: Any) -> Iterator[Object]:
         yield from (each for each in below.collection.objects if not each.hide_render)
 
 
-def _unevaluated_world_matrix(original: Object) -> Any:
+def unevaluated_world_matrix(original: Object) -> Any:
     """Return the world matrix of an object that the viewport does not evaluate."""
     matrix, child = original.matrix_basis, original
     for parent in self_and_ancestors(original.parent):
@@ -196,21 +196,24 @@ class _RenderSceneBuilder:
 
 
 def _place_everything(
-    context: Context, depsgraph: Depsgraph, builder: _RenderSceneBuilder, mirror: Mirror
+    context: Context,
+    depsgraph: Depsgraph,
+    builder: _RenderSceneBuilder,
+    is_left_out: Callable[[Object], bool],
 ) -> Steps[None]:
     """Read every object and instance that a render would show, even if the viewport hides it.
 
-    Of an LOD set, only the first level is read.
+    Objects that are left out are not read, even within a collection instance.
     """
-    in_renders = _rendered_objects(context.view_layer.layer_collection)
-    rendered = dict.fromkeys(itertools.filterfalse(mirror.is_lower_lod, in_renders))
+    in_renders = rendered_objects(context.view_layer.layer_collection)
+    rendered = dict.fromkeys(itertools.filterfalse(is_left_out, in_renders))
     visited = set()
 
     def read(shown: ShownObject) -> tuple[_Placer, str] | None:
         owner = shown.owner
         visited.add(owner)
         source = shown.evaluated.original
-        if owner.instance_type == "COLLECTION" and mirror.is_lower_lod(source):
+        if owner.instance_type == "COLLECTION" and is_left_out(source):
             return None
         is_shown = (
             not source.hide_render
@@ -235,7 +238,7 @@ def _place_everything(
                 hidden.name,
             )
         if found := builder.placer_of(hidden, hidden, is_evaluated=False):
-            builder.place(*found, matrix_to_array(_unevaluated_world_matrix(hidden)))
+            builder.place(*found, matrix_to_array(unevaluated_world_matrix(hidden)))
 
 
 _cached_scene: dict[tuple[int, ...], RenderScene] = file_cache()
@@ -260,13 +263,18 @@ def _complete_preview() -> float | None:
 
 
 def read_render_scene_in_steps(
-    context: Context, *, force_read: bool = True, reads_colors: bool = True
+    context: Context,
+    *,
+    force_read: bool = True,
+    reads_colors: bool = True,
+    without: Callable[[Object], bool] | None = None,
 ) -> Steps[RenderScene]:
     """Return the meshes and lights that a render of the current scene would show.
 
     If `force_read` is false, the same cached object is returned for as long as nothing has changed.
     That is safe while a window draws: Cycles is then left to a timer, which redraws afterwards.
     If `reads_colors` is false, only the materials' alpha is right, which is all that shadows need.
+    Lower LODs are left out, and so are the objects for which `without` is true.
     """
     mirror = yield from mirror_in_steps(context.scene)
     depsgraph = context.evaluated_depsgraph_get()
@@ -275,9 +283,14 @@ def read_render_scene_in_steps(
     with garbage_collector_paused():
         with mirror.shared_shape_cache() as cache:
             builder = _RenderSceneBuilder(depsgraph, cache, mirror.unit, reads_colors=reads_colors)
-            yield from _place_everything(context, depsgraph, builder, mirror)
+            yield from _place_everything(
+                context,
+                depsgraph,
+                builder,
+                lambda e: mirror.is_lower_lod(e) or bool(without and without(e)),
+            )
         render_scene = yield from builder.finish(runs_cycles=force_read or bpy.app.background)
-    if reads_colors:
+    if reads_colors and without is None:
         _cached_scene.clear()
         _cached_scene[mirror.revision, changes.render_updates.count] = render_scene
     if not render_scene.is_complete:

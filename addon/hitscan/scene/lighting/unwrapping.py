@@ -1,89 +1,137 @@
-"""Unwrapping meshes into a lightmap UV map, with islands that neither overlap nor tile."""
+"""Unwrapping meshes into charts with Smart UV Project, and packing a mesh's charts."""
 
 import contextlib
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object
 
-from ...core import InputError
+from ...core.lighting.charts.cutting import box_sizes, cut_to_fit, placed_uvs
+from ...core.lighting.charts.flattening import Charts, flatten
+from ...core.lighting.charts.meshes import PolygonMesh
+from ...core.lighting.charts.settings import CHART_GAP, MIN_CHART_SIDE
+from ...core.lighting.charts.squaring import squared
 from ...core.runtime.arrays import Array
+from ...steps import Steps
+from ...tasks import on_thread
 from ..common.arrays import read_values, write_values
 from ..common.files import release_context_owner
-from .bake_targets import LIGHTMAP_UV
+from .lightmaps.packing import pack_boxes
+
+_ANGLE_LIMIT = math.radians(66)
+"""Smart UV Project's own default. Bevels join a neighbour's chart, and right angles do not."""
+_WORKING_SIZE = 100
+"""The size at which a mesh is unwrapped, since Blender ignores faces below a fixed area."""
+_OFFSET = 2.137, 4.419, 6.871
+"""Where the mesh lies, in its own sizes. Near the origin or a diagonal, the projections of two
+faces along different axes can agree on their common edge, and Blender would then join them."""
+_LARGE_MESH_FACES = 5000
+"""The number of faces from which charts take long enough to be worked out on a thread."""
+
+
+def _work_out(mesh: PolygonMesh, compute: Any) -> Steps[Charts]:
+    """Return the result of `compute`, which is called on a thread if the mesh is large."""
+    if len(mesh.face_starts) < _LARGE_MESH_FACES:
+        return compute()
+    return (yield from on_thread("Unwrapping", lambda _progress: compute()))
 
 
 class Unwrapper:
-    """An unwrapper of meshes, which leaves the meshes as they are. Get one from `unwrapper`.
+    """An unwrapper of meshes, which leaves the file's own as they are. Get one from `unwrapper`.
 
     Blender unwraps only in Edit Mode, so a copy is unwrapped. That is done in a scene of its own,
     since every change of mode updates the whole scene.
     """
 
-    def __init__(self, scene: bpy.types.Scene) -> None:
-        self.made: list[bpy.types.ID] = [scene]
-        """The temporary data, which is removed in one go since each removal visits the file."""
-        self._scene = scene
-        self._holder: Object | None = None
+    def __init__(self) -> None:
+        self.made: list[Any] = []
+        """The temporary scene, object and mesh, from the first use on."""
 
-    def _hold(self, mesh: Mesh) -> Object:
-        """Return the scene's only object, active and selected, with `mesh` for its data."""
-        if self._holder is None:
-            layer = self._scene.view_layers[0]
-            self._holder = bpy.data.objects.new("Hitscan", mesh)
-            self.made.append(self._holder)
-            self._scene.collection.objects.link(self._holder)
-            layer.objects.active = self._holder
-            self._holder.select_set(True, view_layer=layer)
-        self._holder.data = mesh
-        return self._holder
+    def _hold(self, mesh: PolygonMesh) -> list[Any]:
+        """Return the temporary data, with the object active and its mesh a copy of `mesh`."""
+        if not self.made:
+            scene, copy = bpy.data.scenes.new("Hitscan"), bpy.data.meshes.new("Hitscan")
+            holder, layer = bpy.data.objects.new("Hitscan", copy), scene.view_layers[0]
+            self.made += scene, holder, copy
+            scene.collection.objects.link(holder)
+            layer.objects.active = holder
+            holder.select_set(True, view_layer=layer)
+        copy, points = self.made[2], mesh.vertices - mesh.vertices[0]
+        copy.clear_geometry()
+        copy.vertices.add(len(points))
+        copy.loops.add(len(mesh.corner_vertices))
+        copy.polygons.add(len(mesh.face_starts))
+        write_values(
+            copy.vertices, "co", _WORKING_SIZE * (points / (np.abs(points).max() or 1) + _OFFSET)
+        )
+        write_values(copy.loops, "vertex_index", mesh.corner_vertices, np.int32)
+        write_values(copy.polygons, "loop_start", mesh.face_starts, np.int32)
+        copy.update(calc_edges=True)
+        return self.made
 
-    def unwrap(self, mesh: Mesh, margin: float) -> Array:
-        """Return a UV for each face corner of a mesh, with a gap of `margin` between islands.
-
-        Raises `InputError` if the mesh has no room for a lightmap UV map.
-        """
-        copy = mesh.copy()
-        self.made.append(copy)
-        layers: Any = copy.uv_layers
-        layers.active = layers.get(LIGHTMAP_UV) or layers.new(name=LIGHTMAP_UV)
-        if LIGHTMAP_UV not in layers:
-            raise InputError("it already has as many UV maps as Blender allows")
-        holder, scene = self._hold(copy), self._scene
+    def _project(self, mesh: PolygonMesh) -> Array:
+        """Return the UV that Smart UV Project gives to each corner."""
+        scene, holder, copy = self._hold(mesh)
         with bpy.context.temp_override(
             scene=scene, view_layer=scene.view_layers[0], active_object=holder, edit_object=holder
         ):
             bpy.ops.object.mode_set(mode="EDIT")
             try:
-                bpy.ops.mesh.reveal()
                 bpy.ops.mesh.select_all(action="SELECT")
                 bpy.ops.uv.smart_project(
-                    margin_method="FRACTION", island_margin=margin, correct_aspect=False
+                    angle_limit=_ANGLE_LIMIT,
+                    island_margin=0.001,
+                    area_weight=1,
+                    correct_aspect=False,
                 )
             finally:
                 bpy.ops.object.mode_set(mode="OBJECT")
-        uvs = read_values(copy.uv_layers[LIGHTMAP_UV].uv, "vector", np.float32, 2)
-        copy.clear_geometry()
-        return uvs
+        return read_values(copy.uv_layers[0].uv, "vector", np.float32, 2)
+
+    def charts_of(self, mesh: PolygonMesh) -> Steps[Charts]:
+        """Return a mesh's charts. Faces that meet are joined even if their vertices are split."""
+        welded = mesh.welded()
+        uvs = self._project(welded)
+        return (yield from _work_out(mesh, lambda: flatten(welded, uvs)))
 
 
 @contextlib.contextmanager
 def unwrapper() -> Iterator[Unwrapper]:
     """Yield an `Unwrapper`, and remove its temporary data afterwards whatever happens."""
-    made = Unwrapper(bpy.data.scenes.new("Hitscan"))
+    tool = Unwrapper()
     try:
-        yield made
+        yield tool
     finally:
-        bpy.data.batch_remove(made.made)
-        release_context_owner()
+        if tool.made:
+            bpy.data.batch_remove(tool.made)
+            release_context_owner()
 
 
-def write_lightmap_uvs(mesh: Mesh, uvs: Array) -> None:
-    """Write each face corner's UV into a mesh's Lightmap UV map. The active map stays active."""
-    layers = mesh.uv_layers
-    index = layers.active_index
-    write_values((layers.get(LIGHTMAP_UV) or layers.new(name=LIGHTMAP_UV)).uv, "vector", uvs)
-    layers.active_index = max(index, 0)
-    mesh.update()
+class PackedCharts(NamedTuple):
+    """The UVs of a mesh whose charts are packed into the unit square."""
+
+    uvs: Array
+    size: tuple[int, int]
+    """The texels along the square at which the charts are `CHART_GAP` apart."""
+    density: float
+    """The texels along each unit of length at that size."""
+
+
+def pack_charts(charts: Charts, density: float, limit: int) -> Steps[PackedCharts]:
+    """Pack a mesh's charts at a density, or at the highest that fits `limit` texels a side.
+
+    The result is larger than `limit` only if there are too many charts for it at any density.
+    """
+    longest = float(charts.extents.max())
+    fitting = limit / math.sqrt(charts.mesh.areas.sum() or 1e-30)
+    density = min(density, fitting)
+    cut = yield from _work_out(charts.mesh, lambda: squared(cut_to_fit(charts, density)))
+    while True:
+        sizes = box_sizes(cut.extents, density)
+        places, outer = yield from pack_boxes(sizes + CHART_GAP, limit + CHART_GAP)
+        size = outer[0] - CHART_GAP, outer[1] - CHART_GAP
+        if max(size) <= limit or density * longest <= MIN_CHART_SIDE:
+            return PackedCharts(placed_uvs(cut, sizes, places, size), size, density)
+        density *= min(limit / max(size), 0.98)

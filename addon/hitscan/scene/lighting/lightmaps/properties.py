@@ -63,14 +63,15 @@ class LightmapSettings(bpy.types.PropertyGroup):
     texel_density: setting(
         FloatProperty,
         "Texel Density",
-        "Texels along each metre of surface",
-        10,
-        0.001,
-        1e4,
-        soft_min=1,
+        "Texels along each metre of surface. At 0 it is chosen by the size of the level",
+        0,
+        0,
+        1e6,
         soft_max=128,
     )
-    samples: setting(IntProperty, "Samples", "Paths for each texel", 64, 1, 2**20, soft_max=1024)
+    samples: setting(
+        IntProperty, "Samples", "The most paths for each texel", 128, 1, 2**20, soft_max=1024
+    )
     bounces: setting(
         IntProperty, "Bounces", "How often light bounces on its way to a texel", 3, 0, 8
     )
@@ -78,7 +79,7 @@ class LightmapSettings(bpy.types.PropertyGroup):
         IntProperty,
         "Max Size",
         "The most texels along an atlas. What does not fit goes in further atlases",
-        2048,
+        4096,
         32,
         4096,
     )

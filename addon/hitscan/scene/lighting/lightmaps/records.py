@@ -77,7 +77,7 @@ def uv_fingerprint(uvs: "Array") -> tuple[float, ...]:
 
 @dataclass(eq=False)
 class StoredLightmap:
-    """What one kind of bake has stored in a scene. Like Blender's data, it must not outlive undo."""
+    """What one kind of bake has stored in a scene. It is not valid after an undo."""
 
     images: list[Image]
     entries: list[LightmapEntry]
