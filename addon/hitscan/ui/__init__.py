@@ -14,6 +14,7 @@ from .colliders import registration as collider_registration
 from .common import background, compiling, notes, placeholders, scene_guard
 from .export import operators as export_operators
 from .export import panels as export_panels
+from .lighting import lightmap_operators
 from .lighting import operators as lighting_operators
 from .lighting import panels as lighting_panels
 from .menus import colliders as collider_menus
@@ -49,6 +50,7 @@ _MODULES = (
     drop_operator,
     export_operators,
     lighting_operators,
+    lightmap_operators,
     physics_operators,
     joint_operators,
     ragdoll_operators,

@@ -13,6 +13,7 @@ from .common import drawing
 from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
 from .lighting import probe_overlay
+from .lighting.baked import overlay as baked_overlay
 from .physics import joint_overlay, ragdoll_overlay
 from .physics import overlay as physics_overlay
 from .traces import bvh_overlay
@@ -55,6 +56,7 @@ def _draw_if_overlays_shown(draw: Callable[[], None]) -> None:
 
 def start() -> None:
     """Install a 3D viewport draw handler for each overlay."""
+    baked_overlay.start()
     for draw, draw_type in _DRAWERS:
         _draw_handlers.append(
             bpy.types.SpaceView3D.draw_handler_add(
@@ -65,6 +67,7 @@ def start() -> None:
 
 def stop() -> None:
     """Remove the overlays' draw handlers, and free their cached GPU resources."""
+    baked_overlay.stop()
     while _draw_handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     for overlay in (

@@ -1,6 +1,8 @@
-"""The lighting previews, and a bake that is cancelled and one that is undone."""
+"""The lighting previews, and a bake that is cancelled and one that is undone; then baked light."""
 
+import runpy
 import sys
+from pathlib import Path
 from unittest import mock
 
 import bpy
@@ -83,3 +85,4 @@ def play(user):
 
     with user.in_viewport():
         bpy.ops.hitscan.bake_brdf(filepath=f"{bpy.app.tempdir}/brdf.exr")
+    yield from runpy.run_path(str(Path(__file__).with_name("baked_scenario.py")))["play"](user)

@@ -111,6 +111,7 @@ OPERATORS = {
     "add_trace": {"origin": "CAMERA"},
     "adopt_colliders": {},
     "bake_brdf": {},
+    "bake_lightmap": {},
     "bake_probes": {},
     "bake_shadow_maps": {},
     "bake_simulation": {"selected_only": True},

@@ -6,6 +6,7 @@ from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
     from . import (
+        baked_view,
         commands,
         features,
         files,
@@ -21,6 +22,7 @@ else:
     __getattr__ = submodule_importer(__name__)
 
 __all__ = [
+    "baked_view",
     "commands",
     "features",
     "files",

@@ -78,6 +78,7 @@ class LightingSettings(bpy.types.PropertyGroup):
 
     preview: enum_setting("Preview", "What the viewport shows", PREVIEWS)
     show_baked: bool_setting("Show Baked Light", "Show a bake on the models, in the viewport")
+    show_light_only: bool_setting("Light Only", "Show the bake without the materials' colors")
     shown_bake: enum_setting("Shown Bake", "The bake that the viewport shows", SHOWN_BAKES)
     folder: StringProperty(
         name="Folder",

@@ -24,6 +24,7 @@ from ..common.layouts import (
 from ..common.notes import draw_note
 from ..common.placeholders import object_settings
 from . import operators, overlay
+from .lightmap_panels import LightmapPanel, draw_baked_light
 
 _MAX_LIGHTS = 12
 _SPHERE_PIXELS = 160
@@ -72,6 +73,7 @@ class LightingPanel(SidebarPanel):
         layout = self.layout
         mode = context.scene.hitscan.lighting.preview
         status = overlay.status
+        draw_baked_light(layout, context)
         _draw_settings(layout, context, "preview", "folder")
         if mode == "NONE" or not overlay.is_ready():
             return
@@ -250,4 +252,4 @@ class TablePanel(_LightingSubPanel):
         _draw_settings(layout, context, *_MATERIAL_SETTINGS)
 
 
-CLASSES = (LightingPanel, SkyPanel, ShadowMapsPanel, ProbesPanel, SurfacesPanel, TablePanel)
+CLASSES = (LightingPanel, LightmapPanel, SkyPanel, ShadowMapsPanel, ProbesPanel, SurfacesPanel, TablePanel)

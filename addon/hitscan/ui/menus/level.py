@@ -129,12 +129,16 @@ class ChecksMenu(CommandMenu):
 
 
 class LightingMenu(CommandMenu):
-    """Bake the sky, shadow maps, probes and surfaces"""
+    """Bake the lightmap, the sky, shadow maps, probes and surfaces"""
 
     bl_idname = "HITSCAN_MT_lighting"
     bl_label = "Lighting"
 
-    def draw_entries(self, layout: UILayout, _context: Context) -> None:
+    def draw_entries(self, layout: UILayout, context: Context) -> None:
+        layout.operator("hitscan.bake_lightmap", icon="RENDER_STILL")
+        layout.operator("hitscan.clear_lightmap")
+        layout.prop(context.scene.hitscan.lighting, "show_baked")
+        layout.separator()
         layout.operator("hitscan.set_sky", text="Set Sky as World", icon="WORLD")
         layout.operator("hitscan.bake_sky")
         layout.operator("hitscan.bake_world_harmonics")

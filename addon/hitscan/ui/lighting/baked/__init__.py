@@ -1,0 +1,1 @@
+"""Showing baked light on the models, in the viewport."""
