@@ -136,7 +136,7 @@ def bake(
         margin=CHART_GAP,
         denoise=stored.denoise,
     )
-    show = preview and (lambda images: preview(LightmapPreview(images, surfaces, owners)))
+    show = (lambda images: preview(LightmapPreview(images, surfaces, owners))) if preview else None
     baked = yield from _trace(compute, show)
     result = yield from job.store(baked.images, _lamps_of(render_scene))
     texels = [width * height for width, height in job.layout.sizes]

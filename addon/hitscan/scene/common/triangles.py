@@ -35,6 +35,11 @@ class TriangleArrays(NamedTuple):
     slots: Array | None = None
     """The material slot of each triangle, or None if all use slot 0."""
 
+    def corners(self, rows: Array) -> Array:
+        """Return the corner positions of the triangles in `rows`, of shape (n, 3, 3)."""
+        corners: Array = self.vertices[self.triangles[rows]]
+        return corners
+
     def digest(self) -> bytes:
         """Return a SHA-256 hash of the arrays, which is equal for meshes of equal content."""
         arrays = [array for array in self if array is not None]

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Depsgraph, Object
 
-from ...core import Mesh
 from ...core.lighting import SurfaceMap, TexturedMaterial
 from ...core.runtime.arrays import Array
 from ...steps import Steps, with_status
@@ -21,7 +20,7 @@ from .shading.cache import trim_cache
 from .shading.closures import QUANTITIES
 from .shading.dependencies import SurfaceInput
 from .shading.evaluation import Use, evaluate
-from .shading.mesh_groups import MeshGroup, MeshInstance
+from .shading.mesh_groups import MeshGroup, MeshInstance, ShadedMesh
 from .shading.plans import Channel, MaterialPlan, MaterialPlanner, fallback_of
 from .shading.surface_inputs import as_rgba, instance_randoms, read_mesh_input, read_object_input
 
@@ -81,7 +80,7 @@ class MaterialReader:
         self.is_complete = True
         """Whether Cycles has been asked for all that needs it."""
 
-    def _plans_of(self, mesh: Mesh, materials: tuple[Any, ...]) -> list[MaterialPlan]:
+    def _plans_of(self, mesh: ShadedMesh, materials: tuple[Any, ...]) -> list[MaterialPlan]:
         """Return the plan of each slot. A slot that no face uses counts as empty."""
         used = (
             [0]
@@ -104,15 +103,15 @@ class MaterialReader:
         return {given for plan in plans for given in self._inputs_of.get(plan, ())}
 
     def read(
-        self, mesh: Mesh, source: Object, owner: Object, *, is_evaluated: bool
+        self, mesh: ShadedMesh, source: Object, owner: Object, *, is_evaluated: bool
     ) -> ShadedObject | None:
-        """Read the materials of an object whose core mesh is `mesh`. Return None for a volume.
+        """Read the materials of an object whose triangles are `mesh`. Return None for a volume.
 
         `owner` is the instancer of `source`, or that itself.
         """
         slots = source.material_slots
         materials = tuple(each.material and each.material.original for each in slots) or (None,)
-        key = mesh, source.data.as_pointer(), materials
+        key = id(mesh), source.data.as_pointer(), materials
         if key not in self._groups:
             plans, inputs = self._plans_of(mesh, materials), {}
             if all(each.is_volume for each in plans if each in self._inputs_of):

@@ -121,7 +121,7 @@ class _RenderSceneBuilder:
     ) -> None:
         self.render_scene, self._depsgraph, self._cache = RenderScene(unit), depsgraph, cache
         self._materials = MaterialReader(depsgraph, reads_colors=reads_colors)
-        self._placed: list[tuple[MeshGroup, int, ObjectRef, dict[str, bool]]] = []
+        self._placed: list[tuple[Mesh, MeshGroup, int, ObjectRef, dict[str, bool]]] = []
 
     def _mesh_placer(self, source: Object, owner: Object, *, is_evaluated: bool) -> _Placer:
         """Return the placer of a mesh with its materials and ray visibility, less volumes."""
@@ -140,7 +140,7 @@ class _RenderSceneBuilder:
         def place(matrix: Array) -> None:
             if shaded:
                 index = self._materials.place(shaded, as_matrix(matrix))
-                self._placed.append((shaded.group, index, ref, rays))
+                self._placed.append((mesh, shaded.group, index, ref, rays))
 
         return place
 
@@ -180,12 +180,12 @@ class _RenderSceneBuilder:
         """Complete the materials, add the meshes to the stage, and return the scene."""
         scene, to_metres = self.render_scene, np.array([[self.render_scene.unit]] * 3 + [[1]])
         materials = yield from self._materials.finish(scene.unit, runs_cycles=runs_cycles)
-        for status, (group, index, owner, rays) in with_status(_STAGE, self._placed):
+        for status, (mesh, group, index, owner, rays) in with_status(_STAGE, self._placed):
             yield status
             matrix, slots = group.instances[index].matrix * to_metres, materials[group][index]
             with self._errors_as_warnings(owner.name):
-                scene.stage.add(group.mesh, matrix, slots, **rays)
-                scene.meshes.append(ShownMesh(owner.uid, group.mesh, matrix, slots))
+                scene.stage.add(mesh, matrix, slots, **rays)
+                scene.meshes.append(ShownMesh(owner.uid, mesh, matrix, slots))
         scene.is_complete = self._materials.is_complete
         scene.material_problems = [
             f"the material{'s' * (len(names) > 1)} {format_names([*names])} cannot be read, "

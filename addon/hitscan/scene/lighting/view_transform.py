@@ -11,7 +11,7 @@ from bpy.types import Scene
 from ...core.runtime.arrays import Array
 
 TABLE_SHAPER = _TOE, _STOPS, _SIZE = 2.0**-10, 15.0, 48
-"""Along each axis, entry i of size stands for the linear value toe (2^(stops i / (size - 1)) - 1)."""
+"""Along each axis, entry i of size stands for the value toe (2^(stops i / (size - 1)) - 1)."""
 
 _SETTINGS = (
     "view_transform",
@@ -56,7 +56,11 @@ def bake_view_transform(view_settings: tuple[tuple[str, Any], ...]) -> Array | N
     Return None if they only encode sRGB, or if Blender cannot apply them for an sRGB display.
     """
     given = dict(view_settings)
-    is_standard = (given["view_transform"], given["look"], given["gamma"]) == ("Standard", "None", 1)
+    is_standard = (given["view_transform"], given["look"], given["gamma"]) == (
+        "Standard",
+        "None",
+        1,
+    )
     if is_standard and not given.get("use_white_balance"):
         return None
     steps = _TOE * (2 ** np.linspace(0, _STOPS, _SIZE) - 1)

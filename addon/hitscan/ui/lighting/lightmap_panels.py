@@ -22,7 +22,9 @@ def _draw_bake_note(layout: UILayout, context: Context) -> None:
     elif stored.show_baked and (names := overlay.outdated_objects(context)):
         draw_note(layout, context, f"Changed since the bake: {format_names(names)}", icon="ERROR")
     elif images:
-        draw_note(layout, context, f"The lightmap has {format_count(len(images), 'atlas', 'atlases')}")
+        draw_note(
+            layout, context, f"The lightmap has {format_count(len(images), 'atlas', 'atlases')}"
+        )
     else:
         is_missing = stored.shown_bake == "LIGHTMAP" and not lightmap_stamp(context.scene)
         draw_note(layout, context, "No lightmap is baked yet" if is_missing else "")

@@ -252,4 +252,12 @@ class TablePanel(_LightingSubPanel):
         _draw_settings(layout, context, *_MATERIAL_SETTINGS)
 
 
-CLASSES = (LightingPanel, LightmapPanel, SkyPanel, ShadowMapsPanel, ProbesPanel, SurfacesPanel, TablePanel)
+CLASSES = (
+    LightingPanel,
+    LightmapPanel,
+    SkyPanel,
+    ShadowMapsPanel,
+    ProbesPanel,
+    SurfacesPanel,
+    TablePanel,
+)

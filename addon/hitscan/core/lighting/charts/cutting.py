@@ -20,18 +20,23 @@ def box_sizes(extents: Array, density: float) -> Array:
     """Return the whole texels along boxes of these extents, to which their charts are stretched."""
     sizes = np.ceil(extents * density - 1e-3)
     least = (sizes.max(axis=-1, keepdims=True) // 2).clip(MIN_CHART_SIDE, MAX_CHART_WIDENING)
-    return np.maximum(sizes, least)
+    widened: Array = np.maximum(sizes, least)
+    return widened
 
 
 def box_texels(extents: Array, density: float) -> Array:
     """Return the texels that boxes of these extents take, with their share of the gaps."""
-    return (box_sizes(extents, density) + CHART_GAP).prod(axis=-1)
+    texels: Array = (box_sizes(extents, density) + CHART_GAP).prod(axis=-1)
+    return texels
 
 
 def _running_extents(low: Array, high: Array, labels: Array) -> Array:
     """Return the extents of the box around each face and those before it in its run of a label."""
     steps = (np.cumsum(np.diff(labels, prepend=labels[0]) != 0) * (2 * high.max()))[:, None]
-    return np.maximum.accumulate(high + steps) + np.maximum.accumulate(steps - low) - 2 * steps
+    extents: Array = (
+        np.maximum.accumulate(high + steps) + np.maximum.accumulate(steps - low) - 2 * steps
+    )
+    return extents
 
 
 def _best_cuts(charts: Charts, density: float, is_open: Array) -> Array:
@@ -76,7 +81,8 @@ def _is_wasteful(charts: Charts, density: float) -> Array:
     """Return for each chart whether it leaves enough of its box empty for cuts to be tried."""
     (share, texels), boxes = MIN_WASTE, charts.extents.prod(axis=1)
     empty = boxes - np.bincount(charts.labels[charts.mesh.triangle_faces], charts.mesh.areas)
-    return (empty > share * boxes) & (empty * density**2 > texels)
+    is_wasteful: Array = (empty > share * boxes) & (empty * density**2 > texels)
+    return is_wasteful
 
 
 def cut_to_fit(charts: Charts, density: float) -> Charts:
@@ -109,4 +115,5 @@ def placed_uvs(charts: Charts, sizes: Array, places: Array, whole: tuple[int, in
     """
     labels = charts.labels[charts.mesh.corner_faces]
     within = charts.points / charts.extents.clip(1e-30)[labels]
-    return ((places[labels] + within * sizes[labels]) / whole).clip(0, 1).astype(np.float32)
+    uvs: Array = (places[labels] + within * sizes[labels]) / whole
+    return uvs.clip(0, 1).astype(np.float32)

@@ -49,7 +49,8 @@ class PolygonMesh:
     @cached_property
     def areas(self) -> Array:
         """The area of each triangle."""
-        return np.linalg.norm(self.area_vectors, axis=1)
+        areas: Array = np.linalg.norm(self.area_vectors, axis=1)
+        return areas
 
     @cached_property
     def digest(self) -> str:
@@ -81,7 +82,8 @@ class PolygonMesh:
 def signed_areas(corners: Array) -> Array:
     """Return the area of each triangle of an (n, 3, 2) array, which is negative if clockwise."""
     (ax, ay), (bx, by) = ((corners[:, each] - corners[:, 0]).T for each in (1, 2))
-    return (ax * by - ay * bx) / 2
+    areas: Array = (ax * by - ay * bx) / 2
+    return areas
 
 
 def _edge_order(mesh: PolygonMesh, uvs: Array) -> tuple[Array, Array]:
@@ -99,13 +101,15 @@ def _edge_order(mesh: PolygonMesh, uvs: Array) -> tuple[Array, Array]:
 def face_links(mesh: PolygonMesh, uvs: Array) -> Array:
     """Return the pairs of faces that share an edge, and the UVs at both its ends, as (n, 2)."""
     order, is_shared = _edge_order(mesh, uvs)
-    return mesh.corner_faces[np.column_stack([order[:-1], order[1:]])[is_shared]]
+    links: Array = mesh.corner_faces[np.column_stack([order[:-1], order[1:]])[is_shared]]
+    return links
 
 
 def border_corners(mesh: PolygonMesh, uvs: Array) -> Array:
     """Return the corners that begin an edge on the border of a chart."""
     order, is_shared = _edge_order(mesh, uvs)
-    return order[~(np.append(is_shared, False) | np.append(False, is_shared))]
+    corners: Array = order[~(np.append(is_shared, False) | np.append(False, is_shared))]
+    return corners
 
 
 def chart_labels(mesh: PolygonMesh, links: Array) -> Array:
@@ -131,4 +135,5 @@ class Runs:
 
 def ranks_within(counts: Array) -> Array:
     """Return 0, 1, ..., n - 1 for each n of `counts`, one after another."""
-    return np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+    ranks: Array = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+    return ranks

@@ -45,7 +45,8 @@ def _spans(corners: Array, lines: Array) -> tuple[Array, Array, Array, Array]:
 
     def crossing(start: Array | int, end: Array | int) -> Array:
         x0, x1, y0, y1 = (each[triangles, at] for each in (x, y) for at in (start, end))
-        return x0 + (x1 - x0) * (line - y0) / (y1 - y0)
+        crossings: Array = x0 + (x1 - x0) * (line - y0) / (y1 - y0)
+        return crossings
 
     is_upper = (line >= y[triangles, 1]).astype(int)
     long, short = crossing(0, 2), crossing(is_upper, is_upper + 1)

@@ -5,4 +5,12 @@ from .batches import Batch
 from .textures import mip_chain, with_alpha
 from .view import BakedView
 
-__all__ = ["TABLE_SHAPER", "bake_view_transform", "view_settings_of", "BakedView", "Batch", "mip_chain", "with_alpha"]
+__all__ = [
+    "TABLE_SHAPER",
+    "BakedView",
+    "Batch",
+    "bake_view_transform",
+    "mip_chain",
+    "view_settings_of",
+    "with_alpha",
+]

@@ -69,7 +69,8 @@ def _joined(placed: list[PlacedPart]) -> Iterator[Batch]:
 
 def make_batches(placed: Iterable[PlacedPart]) -> list[Batch]:
     """Return the draw calls for some placed parts."""
-    uses, shared, batches = defaultdict(list), defaultdict(list), []
+    uses, batches = defaultdict(list), []
+    shared = defaultdict[tuple[Style, int | None], list[PlacedPart]](list)
     for each in placed:
         uses[each.part, each.atlas].append(each)
     for (part, atlas), group in uses.items():

@@ -68,17 +68,17 @@ def _make_part(
 def split_into_parts(
     mesh: TriangleArrays,
     light: Array,
-    materials: list[TexturedMaterial | None],
+    materials: list[TexturedMaterial],
     single_sided: list[bool],
 ) -> list[Part]:
     """Return a mesh's parts. `light` has a UV or a colour for each corner of each triangle.
 
-    The lists have an item for each material slot. A slot whose material is None is left out.
+    The lists have an item for each material slot that is in use.
     """
     slots = np.zeros(len(mesh.triangles), int) if mesh.slots is None else mesh.slots
     slots, corners = slots.clip(0, len(materials) - 1), mesh.vertices[mesh.triangles]
     return [
         _make_part(corners, light, np.flatnonzero(slots == slot), material, is_single_sided=culls)
-        for slot, (material, culls) in enumerate(zip(materials, single_sided, strict=True))
-        if material and (slots == slot).any()
+        for slot, (material, culls) in enumerate(zip(materials, single_sided, strict=False))
+        if (slots == slot).any()
     ]

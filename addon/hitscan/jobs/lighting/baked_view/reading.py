@@ -1,6 +1,8 @@
 """Reading the baked objects and instances that a depsgraph shows, with a cache of their parts."""
 
-from collections.abc import Hashable
+import contextlib
+import functools
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,11 +10,13 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....core import InputError
-from ....core.lighting.materials import as_materials
 from ....core.runtime.arrays import Array
-from ....scene.common.triangles import triangles_of
+from ....scene.common.arrays import read_values
+from ....scene.common.triangles import TriangleArrays, triangles_of
+from ....scene.common.units import metres_per_unit
 from ....scene.lighting.lightmaps.records import instance_key
-from ....scene.lighting.materials import approximate_material
+from ....scene.lighting.materials import MaterialReader
+from ....scene.lighting.shading.mesh_groups import MeshGroup
 from ....steps import Steps, with_status
 from .batches import Batch, PlacedPart, make_batches
 from .parts import Part, split_into_parts
@@ -41,45 +45,82 @@ class PartCache:
     """The parts of the meshes that have been read, by the address of the evaluated mesh."""
 
     def __init__(self) -> None:
-        self._meshes: dict[Hashable, _CachedMesh] = {}
-        self._used: set[Hashable] = set()
+        self.meshes: dict[Hashable, _CachedMesh] = {}
 
     def forget(self, changed: set[int]) -> None:
         """Drop the parts that came from any of the objects and materials with these uids."""
-        self._meshes = {k: v for k, v in self._meshes.items() if changed.isdisjoint(v.inputs)}
+        self.meshes = {k: v for k, v in self.meshes.items() if changed.isdisjoint(v.inputs)}
 
-    def drop_unused(self) -> None:
-        """Drop the parts that have not been asked for since the last call."""
-        self._meshes = {k: v for k, v in self._meshes.items() if k in self._used}
-        self._used = set()
 
-    def parts_of(self, evaluated: Object, owner: Object, light: BakedLight) -> list[Part] | None:
-        """Return the parts of an evaluated mesh object, or None if it no longer fits its bake."""
+class _NewMesh(NamedTuple):
+    """A mesh that the cache lacks, with the light of each corner of each triangle."""
+
+    triangles: TriangleArrays
+    light: Array
+    single_sided: list[bool]
+
+
+class _Use(NamedTuple):
+    """One object or instance whose parts are wanted."""
+
+    key: Hashable
+    group: MeshGroup | None = None
+    """What its materials are being read in, or None if its parts are known."""
+    instance: int = 0
+
+
+class _PartReader:
+    """Reads the parts that a cache lacks. Call `add` for each object, and then `finish`."""
+
+    def __init__(self, depsgraph: Depsgraph, cache: PartCache) -> None:
+        self._cache, self._materials = cache, MaterialReader(depsgraph, reads_colors=True)
+        self._used: dict[Hashable, _CachedMesh] = {}
+        self._new: dict[Hashable, _NewMesh] = {}
+
+    def _read_mesh(self, key: Hashable, evaluated: Object, light: BakedLight) -> None:
+        with contextlib.suppress(InputError):  # it has too many triangles to have been baked
+            triangles = triangles_of(evaluated.data)
+            if len(triangles.triangles) and (corners := light.read(evaluated.data)) is not None:
+                materials = [slot.material for slot in evaluated.material_slots]
+                culling = [bool(each and each.use_backface_culling) for each in materials]
+                self._new[key] = _NewMesh(triangles, corners, culling or [False])
+
+    def add(self, evaluated: Object, owner: Object, light: BakedLight, matrix: Array) -> _Use:
+        """Read what is needed of an evaluated mesh object, at a world matrix."""
         materials = [slot.material for slot in evaluated.material_slots]
         uids = tuple(each and each.original.session_uid for each in materials)
-        mesh = evaluated.data
-        key = mesh.as_pointer(), mesh.original.session_uid, uids, light.layout
-        if key not in self._meshes:
-            self._meshes[key] = _CachedMesh(_read_parts(evaluated, light), {*filter(None, uids)})
-        self._meshes[key].inputs.update((owner.session_uid, evaluated.original.session_uid))
-        self._used.add(key)
-        return self._meshes[key].parts
+        key = evaluated.data.as_pointer(), evaluated.data.original.session_uid, uids, light.layout
+        if key not in self._used:
+            cached = self._cache.meshes.get(key)
+            self._used[key] = cached or _CachedMesh(None, {each for each in uids if each})
+            if not cached:
+                self._read_mesh(key, evaluated, light)
+        self._used[key].inputs.update((owner.session_uid, evaluated.original.session_uid))
+        if key not in self._new:
+            return _Use(key)
+        shaded = self._materials.read(self._new[key].triangles, evaluated, owner, is_evaluated=True)
+        if shaded is None:  # a volume
+            self._used[key] = self._used[key]._replace(parts=[])
+            return _Use(key)
+        return _Use(key, shaded.group, self._materials.place(shaded, matrix))
 
-
-def _read_parts(evaluated: Object, light: BakedLight) -> list[Part] | None:
-    """Return the parts of an evaluated mesh object, or None if it no longer fits its bake."""
-    try:
-        triangles = triangles_of(evaluated.data)
-    except InputError:
-        return None
-    corner_light = light.read(evaluated.data) if len(triangles.triangles) else None
-    if corner_light is None:
-        return None
-    slots = [slot.material and slot.material.original for slot in evaluated.material_slots] or [None]
-    surfaces = [approximate_material(each).surface for each in slots]
-    materials = [each and as_materials([each], "")[0] for each in surfaces]
-    single_sided = [bool(each and each.use_backface_culling) for each in slots]
-    return split_into_parts(triangles, corner_light, materials, single_sided)
+    def finish(self, uses: list[_Use], unit: float) -> Steps[list[list[Part] | None]]:
+        """Return the parts of each use, or None if it no longer fits its bake. Renew the cache."""
+        materials = yield from self._materials.finish(unit, runs_cycles=True)
+        found, uncached = [], set()
+        for status, (key, group, index) in with_status(_STAGE, uses):
+            yield status
+            parts = self._used[key].parts
+            if group and parts is None:
+                triangles, light, single_sided = self._new[key]
+                parts = split_into_parts(triangles, light, materials[group][index], single_sided)
+                if group.differs_by_instance:
+                    uncached.add(key)
+                else:
+                    self._used[key] = self._used[key]._replace(parts=parts)
+            found.append(parts)
+        self._cache.meshes = {k: v for k, v in self._used.items() if k not in uncached}
+        return found
 
 
 @dataclass
@@ -108,30 +149,50 @@ def _is_drawn_solid(evaluated: Object, owner: Object) -> bool:
     return not (is_wire or source.mode != "OBJECT" or evaluated.data.original.is_editmode)
 
 
+class _Found(NamedTuple):
+    """A baked object or instance."""
+
+    row: int
+    owner: Object
+    source: int
+    light: BakedLight
+    use: Callable[[], _Use]
+
+
 def read_baked_objects(
     depsgraph: Depsgraph, find: LightFinder, cache: PartCache
 ) -> Steps[BakedObjects]:
     """Read every baked object and instance. Close the steps if the depsgraph's objects change."""
-    found: list[tuple[int, Object, int, BakedLight, Object | list[Part] | None]] = []
-    uids, row_count = object_uids(depsgraph), len(depsgraph.object_instances)
-    for row, shown in enumerate(depsgraph.object_instances):  # one step: instances do not last
-        evaluated, is_instance = shown.object, shown.is_instance
+    found, reader, listed = (
+        list[_Found](),
+        _PartReader(depsgraph, cache),
+        depsgraph.object_instances,
+    )
+    uids, row_count = object_uids(depsgraph), len(listed)
+    matrices = read_values(listed, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
+    for row, shown in enumerate(listed):  # one step: instances do not last
+        evaluated = shown.object
         if evaluated.type != "MESH" or not shown.show_self:
             continue
-        owner = (shown.parent if is_instance else evaluated).original
+        owner = (shown.parent if shown.is_instance else evaluated).original
         light = find(owner, instance_key(shown), evaluated)
         if light and _is_drawn_solid(evaluated, owner):
-            content = cache.parts_of(evaluated, owner, light) if is_instance else evaluated
-            found.append((row, owner, evaluated.original.session_uid, light, content))
-    instances, placed, outdated = [], list[PlacedPart](), {}
-    for status, (row, owner, source, light, content) in with_status(_STAGE, found):
+            add = functools.partial(
+                reader.add, evaluated, owner, light, matrices[row].T.astype(float)
+            )
+            use = functools.partial(_Use, *add()) if shown.is_instance else add
+            found.append(_Found(row, owner, evaluated.original.session_uid, light, use))
+    uses = []
+    for status, each in with_status(_STAGE, found):
         yield status
-        parts = cache.parts_of(content, owner, light) if isinstance(content, Object) else content
+        uses.append(each.use())
+    all_parts = yield from reader.finish(uses, metres_per_unit(depsgraph.scene))
+    instances, placed, outdated = list[tuple[object, ...]](), list[PlacedPart](), dict[str, None]()
+    for (row, owner, source, light, _), parts in zip(found, all_parts, strict=True):
         if parts is None:
             outdated[owner.name] = None
             continue
         placed += (PlacedPart(each, light.atlas, len(instances)) for each in parts)
         instances.append((row, owner.session_uid, source, tuple(light.scale_offset)))
-    cache.drop_unused()
     rows = np.array(instances, INSTANCE_DTYPE)
     return BakedObjects(make_batches(placed), rows, uids, row_count, [*outdated])

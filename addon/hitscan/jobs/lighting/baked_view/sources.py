@@ -1,4 +1,4 @@
-"""Where an object's baked light is: in an atlas, an image of its own, an attribute or a rough bake."""
+"""Where an object's baked light is: in an atlas, its own image, an attribute or a rough bake."""
 
 import functools
 from collections.abc import Callable, Hashable
@@ -31,7 +31,7 @@ class BakedLight(NamedTuple):
     layout: Hashable
     """A value that is equal for two objects with one mesh if `read` gives both the same."""
     read: Callable[[Mesh], Array | None]
-    """Gives the UV or the colour at each corner of each triangle, or None if the mesh has changed."""
+    """Gives each triangle corner's UV or colour, or None if the mesh has changed."""
 
 
 LightFinder: TypeAlias = Callable[[Object, InstanceKey, Object], BakedLight | None]
@@ -64,7 +64,9 @@ def stored_light(scene: Scene, kind: str) -> LightFinder:
     An object that has both an image and an attribute shows the one that the scene now bakes to.
     """
     stored, name = stored_lightmap(scene, kind), kind.title()
-    own_images = {each.get("hitscan_bake"): each.session_uid for each in bpy.data.images}
+    own_images: dict[Any, int] = {
+        each.get("hitscan_bake"): each.session_uid for each in bpy.data.images
+    }
     prefers_image = scene.hitscan.lighting.target == "IMAGE"
     attribute = BakedLight(None, _WHOLE_IMAGE, name, functools.partial(_attribute_colours, name))
 

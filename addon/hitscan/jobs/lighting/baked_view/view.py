@@ -110,7 +110,7 @@ class BakedView:
             self.table, self.revision = table, self.revision + 1
 
     def work(self, scene: Scene, depsgraph: Depsgraph, seconds: float) -> None:
-        """Go on reading the scene for about `seconds`, if that is due. Do not call it in a redraw."""
+        """Go on reading the scene for about `seconds`, if that is due. No redraw may call this."""
         if self._read_after is None or time.monotonic() < self._read_after:
             return
         rough = self._wanted_rough

@@ -23,7 +23,7 @@ def rectangle_of(entry: LightmapEntry, atlas: int) -> Rectangle | None:
     (width, height), place = np.rint(np.reshape(entry.scale_offset, (2, 2)) * size).astype(int)
     if place.min() < BORDER or (place + (width, height) + BORDER > size).any():
         return None
-    return Rectangle(atlas, *place.tolist(), int(width), int(height))
+    return Rectangle(atlas, int(place[0]), int(place[1]), int(width), int(height))
 
 
 def repack(
@@ -77,7 +77,7 @@ def retire_images(scene: Scene, kind: str, earlier: list[Image], successors: lis
     elsewhere = {
         e for other in bpy.data.scenes if other != scene for e in stored_images(other, kind)
     }
-    own = [e for e in earlier if not (e in elsewhere or e.library or "hitscan_bake" in e)]
+    own = [e for e in earlier if not (e in elsewhere or e.library or e.get("hitscan_bake"))]
     for old, new in zip(own, successors, strict=False):
         if old.users > old.use_fake_user:  # remapping visits the whole file
             old.user_remap(new)

@@ -191,7 +191,7 @@ class _Planner:
             if (flaw := uv_flaw(group.shape, uvs)) is None:
                 group.unwrap = Unwrap(uvs, self._artists_note(group, uvs))
                 self._artists.add(group)
-            elif group.base_mesh and LIGHTMAP_TAG not in group.base_mesh:
+            elif group.base_mesh and group.base_mesh.get(LIGHTMAP_TAG) is None:
                 group.replaces_artists_map = True
                 kept = f"so it is renamed '{BACKUP_UV}' and a new one is made"
                 self._warn(f"the UV map '{LIGHTMAP_UV}' {flaw}, {kept}", group)

@@ -145,7 +145,7 @@ class _ReceiverReader:
         if (pointer := mesh.as_pointer()) not in self._copies:
             self._copies[pointer] = _copy_of(mesh)
         copy = self._copies[pointer]
-        return copy and Source(copy, maker, is_generated)
+        return Source(copy, maker, is_generated) if copy else None
 
     def _add(self, owner: Object, key: InstanceKey, source: Source | None, matrix: Array) -> None:
         if source:

@@ -65,7 +65,7 @@ def instance_key(shown: Any) -> InstanceKey:
 
 def read_uvs(mesh: Mesh, uv_map: str = LIGHTMAP_UV) -> "Array | None":
     """Return each face corner's UV in the named map, as (n, 2), or None if there is no such map."""
-    layer = mesh.uv_layers.get(uv_map)
+    layer: Any = mesh.uv_layers.get(uv_map)
     return None if layer is None else read_values(layer.uv, "vector", np.float32, 2)
 
 

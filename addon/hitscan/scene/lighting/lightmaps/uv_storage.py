@@ -204,6 +204,7 @@ def write_to_modifiers(contents: dict[Object, ModifierUvs]) -> Steps[None]:
         key = content.is_for_instances, *(each.note for _, each in content.unwraps)
         if key not in trees:
             trees[key] = _uv_tree(content)
+        old: Any
         for old in [*filter(is_lightmap_modifier, maker.modifiers)]:
             replaced.add(old.node_group)
             maker.modifiers.remove(old)

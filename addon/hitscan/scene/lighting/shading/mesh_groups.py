@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ....core import Mesh
 from ....core.runtime.arrays import Array
+from ...common.triangles import TriangleArrays
 from .dependencies import Placement, SurfaceInput
 from .plans import MaterialPlan
+
+ShadedMesh: TypeAlias = Mesh | TriangleArrays
+"""The triangles that materials are read for. Those that are only drawn need no BVH."""
 
 
 class MeshInstance(NamedTuple):
@@ -25,7 +29,7 @@ class MeshInstance(NamedTuple):
 class MeshGroup:
     """The instances of one evaluated mesh that have the same material in each slot."""
 
-    mesh: Mesh
+    mesh: ShadedMesh
     plans: list[MaterialPlan]
     inputs: dict[SurfaceInput, Array]
     """The value of each of the mesh's own inputs at each corner of each triangle."""
@@ -36,6 +40,12 @@ class MeshGroup:
     def matrices(self) -> Array:
         """The instances' world matrices. It is not to be read until all of them are added."""
         return np.array([each.matrix for each in self.instances])
+
+    @property
+    def differs_by_instance(self) -> bool:
+        """Whether a material depends on an instance's object or place."""
+        evaluations = (each.evaluation for plan in self.plans for each in plan.channels)
+        return any(each and each.dependencies.needs_world for each in evaluations)
 
     def triangles_in(self, slot: int) -> Array:
         """Return the triangles that have the material of a slot."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core import Mesh
 from ....core.runtime.arrays import Array
 from .dependencies import Placement, SurfaceInput
+from .mesh_groups import ShadedMesh
 
 MAX_WIDTH = 1024
 """The most texels across a swatch, and across the sheet that Cycles bakes swatches into."""
@@ -59,7 +59,7 @@ class Patches(NamedTuple):
     """Where the corners of each triangle of the whole mesh are looked up."""
 
 
-def triangle_areas(mesh: Mesh, triangles: Array) -> Array:
+def triangle_areas(mesh: ShadedMesh, triangles: Array) -> Array:
     """Return the areas of some of a mesh's triangles, in its own space."""
     corners = mesh.corners(triangles)
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -79,7 +79,7 @@ def _clusters(centres: Array, areas: Array, most: int) -> tuple[Array, Array]:
         side *= min(math.sqrt(most / len(firsts)), 0.9)
 
 
-def lay_out_patches(mesh: Mesh, triangles: Array, texels: int) -> Patches:
+def lay_out_patches(mesh: ShadedMesh, triangles: Array, texels: int) -> Patches:
     """Share about `texels` among some triangles by their area.
 
     If there are more triangles than that, those that lie close together share one texel.
@@ -105,7 +105,7 @@ def lay_out_patches(mesh: Mesh, triangles: Array, texels: int) -> Patches:
 
 
 def patch_swatch(
-    mesh: Mesh, patches: Patches, matrices: Array, inputs: dict[SurfaceInput, Array]
+    mesh: ShadedMesh, patches: Patches, matrices: Array, inputs: dict[SurfaceInput, Array]
 ) -> Swatch:
     """Return the swatch of a mesh's patches, for an instance at each of `matrices`."""
     used, triangles = np.unique(mesh.triangles[patches.baked], return_inverse=True)

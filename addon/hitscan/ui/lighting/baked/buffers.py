@@ -96,7 +96,10 @@ class GpuScene:
                 )
             if batch.parts not in vertices:
                 vertices[batch.parts] = _upload_vertices(batch)
-            modes = *map(_mode_of, maps), batch.style.is_single_sided + 2 * (batch.atlas is not None)
+            modes = (
+                *map(_mode_of, maps),
+                batch.style.is_single_sided + 2 * (batch.atlas is not None),
+            )
             textures = [self._textures[each] for each in maps]
             self.calls.append(DrawCall(batch, vertices[batch.parts], textures, modes))
 

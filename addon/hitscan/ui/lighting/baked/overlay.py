@@ -107,7 +107,10 @@ def _needs_table(layer: _Layer, scene: Scene) -> bool:
 def _work_on(layer: _Layer, scene: Scene, view_layer: ViewLayer) -> None:
     """Give one view layer a slice of the work that a redraw may not do."""
     if _needs_table(layer, scene):
-        layer.view_settings, layer.transform = jobs.lighting.baked_view.view_settings_of(scene), None
+        layer.view_settings, layer.transform = (
+            jobs.lighting.baked_view.view_settings_of(scene),
+            None,
+        )
         layer.table = jobs.lighting.baked_view.bake_view_transform(layer.view_settings)
     view_layer.update()
     layer.view.follow(scene, view_layer.depsgraph, _rough_bakes.get(scene.session_uid))
@@ -179,7 +182,12 @@ def _draw_layer(layer: _Layer, context: Context, framebuffer: Any) -> None:
         context,
         layer.gpu_scene,
         framebuffer,
-        content_key=(view.revision, viewport.local_key, changes.render_updates.all_count, id(rough)),
+        content_key=(
+            view.revision,
+            viewport.local_key,
+            changes.render_updates.all_count,
+            id(rough),
+        ),
         rough_images=rough and rough.images,
         transform=layer.transform if is_light and is_solid else None,
         is_light=is_light,

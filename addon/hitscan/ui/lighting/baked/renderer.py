@@ -40,12 +40,13 @@ def _uniforms(
     In Material Preview, Blender applies the view transform itself, and with the scene's lights or
     world the exposure too.
     """
-    view, shading, scene = context.region_data, context.space_data.shading, context.scene
+    view: Any = context.region_data
+    shading, scene = context.space_data.shading, context.scene
     is_solid = shading.type == "SOLID"
     is_exposed = not is_solid and (shading.use_scene_lights or shading.use_scene_world)
     exposure = 2**scene.view_settings.exposure if is_light and not is_exposed else 1
     planes = [each[:] for each in view.clip_planes[:4]] if view.use_clip_planes else [(0,) * 4] * 4
-    theme = context.preferences.themes[0].view_3d.space.gradients.high_gradient
+    theme: Any = context.preferences.themes[0].view_3d.space.gradients.high_gradient
     rows = [
         *(drawing.biased_projection(view) @ view.view_matrix).transposed(),
         *planes,

@@ -2,7 +2,7 @@
 
 The first shades the baked objects into a picture that has a depth buffer of its own, so that what
 lies behind a cut-out shows. The second copies that picture to the viewport, wherever a baked object
-passes the viewport's depth test. Neither sets a fragment's depth, which Metal does not always allow.
+passes the viewport's depth test. Neither sets a fragment's depth, which Metal may not allow.
 """
 
 import functools
