@@ -150,6 +150,7 @@ def _drop_cached_state(*_args: Any) -> None:
     """Discard the live simulations and everything cached from the open file."""
     live.discard_simulations()
     caches.clear_all()
+    undo.forget_unrecorded_changes()
 
 
 @handlers.persistent

@@ -28,6 +28,11 @@ def note_unrecorded_change() -> None:
     _state.has_unrecorded_changes = True
 
 
+def forget_unrecorded_changes() -> None:
+    """Forget such changes, since their file and its undo steps are gone."""
+    _state.has_unrecorded_changes = False
+
+
 def before_undo() -> None:
     """Have the undo or redo that is about to run read everything, if it would miss a change."""
     if not _state.has_unrecorded_changes or _state.preferences:
