@@ -25,12 +25,14 @@ from .levels import open_level, reset_file
 from .report import BenchmarkReport
 
 _BOUNCES, _MAX_ERROR = 3, 0.05
-_STRIPS, _STRIP_TEXELS = 12, 2000
+_STRIPS, _STRIP_TEXELS = 12, 400
 """The reference covers this many strips of rows, spread over the atlas, of about this size each."""
 _REFERENCE_SAMPLES = 4096
 """The samples of each of the two bakes whose mean is the reference."""
 _MIN_COLOUR = 0.01
 """Cycles divides by a surface's diffuse colour, so it gives no light where that is darker."""
+_BLACK = 1e-3
+"""The fraction of the mean light below which a texel counts as sealed in."""
 _LONGEST_BAKE = 60
 """The seconds past which Cycles's time is extrapolated, and not waited for."""
 
@@ -52,6 +54,13 @@ class Reference(NamedTuple):
     def error_of(self, light: np.ndarray) -> float:
         """Return the mean absolute difference of some texels from the reference, over its mean."""
         return float(np.abs(light - self.light).mean() / self.light.mean())
+
+    def shade_error_of(self, light: np.ndarray) -> float:
+        """Return `error_of` for the darker half of the texels that any light reaches."""
+        brightness = self.light.mean(axis=1)
+        is_lit = brightness > _BLACK * brightness.mean()
+        in_shade = is_lit & (brightness < np.median(brightness[is_lit]))
+        return float(np.abs(light - self.light)[in_shade].mean() / brightness[in_shade].mean())
 
     def hue_error_of(self, light: np.ndarray) -> float:
         """Return the mean difference of some texels' chromaticities r / (r + g + b) and so on."""
@@ -75,7 +84,7 @@ def open_lit_level(path: Path | None) -> str:
 
 
 def bake_with_hitscan(path: Path | None, samples: int | None) -> tuple[np.ndarray, float, Any]:
-    """Open a level afresh and bake it. Return the atlas, the whole job's seconds, and its details."""
+    """Open a level afresh and bake it. Return the atlas, the job's seconds, and its details."""
     open_lit_level(path)
     settings = bpy.context.scene.hitscan.lightmap
     settings.bounces, settings.samples = _BOUNCES, samples or settings.samples
@@ -86,7 +95,7 @@ def bake_with_hitscan(path: Path | None, samples: int | None) -> tuple[np.ndarra
 
 
 def bake_reference(peer: CyclesLightmap) -> Reference:
-    """Bake the reference. It leaves out metal, glass and black, whose light Cycles does not give."""
+    """Bake the reference. It leaves out metal, glass and black, for which Cycles gives no light."""
     width, height = peer.size
     rows = math.ceil(_STRIP_TEXELS / width)
     starts = ((np.arange(_STRIPS) + 0.5) / _STRIPS * (height - rows)).astype(int)
@@ -110,8 +119,13 @@ def _denoised(light: np.ndarray, is_used: np.ndarray) -> np.ndarray:
         light = np.where(is_used[..., None], light, np.roll(light, shift, axis))
         is_used = is_used | np.roll(is_used, shift, axis)
     height, width = is_used.shape
-    scene, image = bpy.data.scenes.new("OIDN"), bpy.data.images.new("Noisy", width, height, float_buffer=True)
-    image.pixels.foreach_set(np.dstack([light[..., :3], np.ones_like(is_used)]).astype("f4").ravel())
+    scene, image = (
+        bpy.data.scenes.new("OIDN"),
+        bpy.data.images.new("Noisy", width, height, float_buffer=True),
+    )
+    image.pixels.foreach_set(
+        np.dstack([light[..., :3], np.ones_like(is_used)]).astype("f4").ravel()
+    )
     if bpy.app.version < (5, 0):
         scene.use_nodes = True
         tree = scene.node_tree
@@ -155,12 +169,14 @@ def _cycles_runs(peer: CyclesLightmap, reference: Reference) -> tuple[list[_Run]
             denoised.append(_Run(samples, reference.error_of(smooth), total))
         if samples > 1 and (plain[-1].error <= _MAX_ERROR or 4 * seconds > _LONGEST_BAKE):
             break
-    # Further bakes cover only the strips. Each sample of a whole one would take as long as the last.
+    # Further bakes cover only the strips. A whole one's time would grow as it has so far.
     per_sample = (plain[-1].seconds - plain[-2].seconds) / (plain[-1].samples - plain[-2].samples)
     while plain[-1].error > _MAX_ERROR and (samples := 4 * samples) <= _REFERENCE_SAMPLES:
         light = np.vstack([peer.bake(samples, each)[0] for each in reference.strips])
         seconds = plain[-1].seconds + per_sample * (samples - plain[-1].samples)
-        plain.append(_Run(samples, reference.error_of(light[reference.is_compared][:, :3]), seconds))
+        plain.append(
+            _Run(samples, reference.error_of(light[reference.is_compared][:, :3]), seconds)
+        )
     return plain, denoised
 
 
@@ -172,7 +188,9 @@ def _run_at_error(runs: list[_Run]) -> _Run | None:
         if after.error <= _MAX_ERROR:
             share = math.log(before.error / _MAX_ERROR) / math.log(before.error / after.error)
             samples = before.samples * (after.samples / before.samples) ** share
-            seconds = np.interp(samples, (before.samples, after.samples), (before.seconds, after.seconds))
+            seconds = np.interp(
+                samples, (before.samples, after.samples), (before.seconds, after.seconds)
+            )
             return _Run(samples, _MAX_ERROR, float(seconds))
     return None
 
@@ -201,14 +219,18 @@ def _report_level(report: BenchmarkReport, path: Path | None) -> None:
     report.add_row("Atlas", f"{len(counts)} x {len(atlas)}, at {density:g} texels a metre")
     used = (counts > 0).mean()
     report.add_row("Texels in use", f"{used:.0%}", "60%", met=used >= 0.6)
-    report.add_check("Texels in two triangles", f"{(counts > 1).sum()}", "0", correct=counts.max() == 1)
+    report.add_check(
+        "Texels in two triangles", f"{(counts > 1).sum()}", "0", correct=counts.max() == 1
+    )
     peer = CyclesLightmap(_BOUNCES, details["moving"])
     reference = bake_reference(peer)
     light = reference.texels_of(atlas)
     error, hue = reference.error_of(light), reference.hue_error_of(light)
     report.add_row("The reference's own error", f"{reference.noise:.1%}, on {len(light):,} texels")
-    result = f"{error:.1%} in {seconds:.1f} s, at {light.mean() / reference.light.mean():.1%} of its light"
+    share = light.mean() / reference.light.mean()
+    result = f"{error:.1%} in {seconds:.1f} s, at {share:.1%} of its light"
     report.add_check("Mean error with default settings", result, "5%", correct=error <= _MAX_ERROR)
+    report.add_row("The same, in the darker half", f"{reference.shade_error_of(light):.1%}")
     report.add_check("Mean error in chromaticity", f"{hue:.3f}", "0.02", correct=hue <= 0.02)
     plain, denoised = _cycles_runs(peer, reference)
     runs = [*_hitscan_runs(functools.partial(bake_with_hitscan, path), reference)]
@@ -220,7 +242,37 @@ def _report_level(report: BenchmarkReport, path: Path | None) -> None:
         report.add_row(f"Times faster than {name}", result, f"{target or ''}", met=ratio >= target)
 
 
+def _seconds_in_hall(density: float, lamp_count: int = 0) -> tuple[float, float, int]:
+    """Bake the hall. Return the seconds to the first preview and to the end, and the texels."""
+    open_lit_level(None)
+    for place in np.random.default_rng(0).uniform(
+        (-3.5, -4.5, 1), (3.5, 4.5, 2.8), (lamp_count, 3)
+    ):
+        cycles.lamp("POINT", place, energy=500 / lamp_count, shadow_soft_size=0.05)
+    bpy.context.scene.hitscan.lightmap.texel_density = density
+    started, shown = time.perf_counter(), []
+    result = complete(
+        jobs.lighting.lightmaps.bake(
+            bpy.context, None, preview=lambda _: shown.append(time.perf_counter() - started)
+        )
+    )
+    texels = sum(math.prod(each["size"]) for each in result.details["atlases"])
+    return shown[0], time.perf_counter() - started, texels
+
+
+def _report_growth(report: BenchmarkReport) -> None:
+    """Report how the time of the hall's bake grows with its texels and with its lamps."""
+    report.start_table("The growth of the hall's lightmap")
+    (_, small, few), (first, large, many) = _seconds_in_hall(16), _seconds_in_hall(16 * 10**0.5)
+    ratio, result = large / small, f"{small:.1f} s for {few:,}, and {large:.1f} s for {many:,}"
+    report.add_row("Ten times the texels", f"{ratio:.1f} ({result})", "10", met=ratio < 11)
+    report.add_row("The first preview of the larger", f"{first:.1f} s")
+    one, thousand = (_seconds_in_hall(16, each)[1] for each in (1, 1000))
+    report.add_row("1,000 lamps over one", f"{thousand / one:.1f} ({thousand:.1f} s, {one:.1f} s)")
+
+
 def run(report: BenchmarkReport, paths: list[Path | None]) -> None:
     """Run the lightmap benchmark on the hall of linked pieces, and on each level."""
     for path in dict.fromkeys([None, *paths]):
         _report_level(report, path)
+    _report_growth(report)

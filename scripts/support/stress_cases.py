@@ -13,6 +13,7 @@ from benchmarks.levels import torus
 from hitscan.core import Box, Mesh, VoxelGrid, World, walk_level
 from reference.batches import write_floor
 from reference.scenes import cube, link, mesh_object, scatter
+from scenes.lit_hall import build_hall
 
 
 class StressCase(NamedTuple):
@@ -167,6 +168,7 @@ _EXPORT = "export in.blend --out out --engine"
 _SIMULATE = "simulate in.blend --out out.blend"
 _SHADOWS = "bake shadows in.blend --out out --camera 0 -30 9 --look-at 0 0 0"
 _OCCLUSION = "bake occlusion in.blend --out out.blend"
+_LIGHTMAP = "bake lightmap in.blend --out out.blend"
 _PROBES = "bake probes in.blend --out out.json"
 _WALK = "check in.blend --start 0 0 0"
 _FALLING = partial(_crates, 2000, 2, "DYNAMIC")
@@ -215,6 +217,15 @@ _LARGE = [
         "4,096 texels",
         cube,
         f"{_OCCLUSION} --target image --image-size 4096 --samples 4",
+    ),
+    StressCase(
+        "bake lightmap",
+        "an atlas of 4,096",
+        build_hall,
+        f"{_LIGHTMAP} --texel-density 126 --samples 4",
+    ),
+    StressCase(
+        "bake lightmap", "2,000 copies", partial(_crates, 2000), f"{_LIGHTMAP} --samples 16"
     ),
     StressCase("bake probes", "2,000 probes", partial(_crates, 2000), f"{_PROBES} --grid 20 20 5"),
     StressCase("bake sky", "2,048 texels", _nothing, "bake sky --size 2048 --out out.exr"),
@@ -318,6 +329,13 @@ _PAST_LIMITS = [
         partial(_distinct_tori, 250),
         f"{_OCCLUSION} --lightmap-uv --target image --image-size 4096 --samples 1",
         "limit",
+    ),
+    StressCase(
+        "bake lightmap",
+        "1,000 texels a metre",
+        build_hall,
+        f"{_LIGHTMAP} --texel-density 1000",
+        "would fit",
     ),
     StressCase("bake probes", "135,168 probes", _ground, f"{_PROBES} --grid 64 64 33", "131,072"),
     StressCase(

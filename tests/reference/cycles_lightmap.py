@@ -115,5 +115,7 @@ class CyclesLightmap:
 
 def _default_material():
     material = bpy.data.materials.new("None")
-    cycles.use_nodes(material).nodes["Principled BSDF"].inputs["Specular IOR Level"].default_value = 0
+    cycles.use_nodes(material).nodes["Principled BSDF"].inputs[
+        "Specular IOR Level"
+    ].default_value = 0
     return material

@@ -122,12 +122,16 @@ def _find_state(scene: LightingSceneArrays, origin: Vec3, axes: tuple[Vec3, Vec3
     """Return whether the texel at `origin` is `CLEAR`, `CUT` or `BURIED`.
 
     It is buried if, along all its diagonals, it starts inside a solid. Behind a lone sheet or in
-    an open kit piece, it does not.
+    an open kit piece, it does not. Where solids overlap, the diagonals may all end on the outsides
+    of the others, so the solid's own side is then looked for along the axes.
     """
-    state, collider, nearest = CLEAR, 0, math.inf
-    for corner in range(4):
-        hit = closest_hit(scene, OBSTACLE_RAY, origin, _diagonal(axes, corner), BURIED_REACH)
-        state = CUT if hit.t <= 1 else state
+    state, collider, nearest, hit_count = CLEAR, 0, math.inf, 0
+    for ray in range(8):
+        if ray == 4 and (nearest < math.inf or hit_count < 2):
+            break
+        step = _diagonal(axes, ray) if ray < 4 else scale(axes[ray & 1], 1.0 - (ray & 2))
+        hit = closest_hit(scene, OBSTACLE_RAY, origin, step, BURIED_REACH)
+        state, hit_count = CUT if hit.t <= 1 else state, hit_count + (hit.t < math.inf)
         if hit.is_back_face and hit.t < nearest:
             collider, nearest = hit.collider, hit.t
     for corner in range(4):

@@ -16,6 +16,8 @@ _BATCH = 300
 """The most boxes that are packed at once. Blender's time grows nearly as the cube of the count."""
 _STRETCHES = 1, 2, 0.5, 1.5, 0.75, 1.25, 0.875, 4, 0.25, 8, 0.125
 """Blender packs toward a square. Stretching the boxes sideways first gives other proportions."""
+_ATLAS_ASPECT = 2
+"""The proportions past which an atlas counts as wasteful, since engines pad it to a square."""
 _GOOD_FILL = 0.96
 """The share of a rectangle above which no other proportions are tried."""
 
@@ -33,7 +35,8 @@ def _pack_batch(sizes: Array, limit: float, tries: int) -> Packing:
     packings, area = [], sizes.prod(axis=1).sum()
 
     def cost(packing: Packing) -> tuple[float, int]:
-        return max(*packing.size, limit), packing.size[0] * packing.size[1]
+        short, long = sorted(packing.size)
+        return max(long, limit), long * max(short, long // _ATLAS_ASPECT)
 
     for stretch in _STRETCHES[:tries]:
         boxes = [[0, 0, width * stretch, height] for width, height in sizes.tolist()]
