@@ -57,6 +57,8 @@ def _run_operators() -> None:
     bpy.context.object.hitscan.probes.counts = 2, 1, 1
     operators.bake_probes()
     select(bpy.data.objects["Adopted"])
+    scene.hitscan.lightmap.texel_density, scene.hitscan.lightmap.selected_only = 2, True
+    operators.bake_lightmap()
     scene.hitscan.lighting.bake, scene.hitscan.lighting.target = "OCCLUSION", "IMAGE"
     operators.bake_surfaces()
 

@@ -16,6 +16,7 @@ WRITERS = {
     "small exr": "bake brdf --size 16 --out out/a.exr",
     "large exr": "bake sky --size 128 --out out/a.exr",
     "shadow maps": "bake shadows in.blend --sun-size 64 --camera 9 0 9 --look-at 0 0 0 --out out",
+    "lightmap": "bake lightmap in.blend --texel-density 4 --samples 4 --out out",
     "probes": "bake probes in.blend --grid 2 2 2 --samples 16 --out out/a.json",
     "html": "check in.blend --start 0 0 90 --html out/a.html",
 }

@@ -18,6 +18,7 @@ LINES = [
     "colliders --shape box --out a.blend",
     *(f"export --engine {each} --out a" for each in ("unreal", "unity", "godot", "usd")),
     "simulate --object Ball --frames 3 --out a.blend",
+    "bake lightmap --texel-density 2 --samples 4 --out a.blend",
     "bake shadows --sun-size 64 --camera 9 0 9 --look-at 0 0 0 --out a",
     "bake occlusion --target attribute --samples 4 --out a.blend",
     "bake probes --grid 2 2 2 --samples 16 --out a.json",

@@ -11,9 +11,11 @@ from pytest import approx
 from hitscan.scene.colliders import provenance
 from hitscan.scene.colliders.imported.adoption import adoptable
 from hitscan.scene.common import versions
+from hitscan.scene.lighting.lightmaps.records import stored_lightmap
 from hitscan.scene.lighting.objects import load_probes
 from hitscan.scene.lighting.worlds import read_environment
 from reference import stored
+from reference.atlases import light_at
 from reference.random_run.values import arguments_for
 from reference.scenes import save, select, trace_down
 
@@ -66,13 +68,19 @@ def test_bakes_and_simulations_are_known_for_what_they_are(record):
     probes = load_probes(objects["Probe Grid"])
     assert (probes.sh.shape, probes.sh[:, 0].min() > 0) == ((2, 9, 3), True)
     assert read_environment(bpy.context).sun.strength > 0
-    assert [each.get("hitscan_bake") for each in bpy.data.images] == ["Adopted Occlusion"]
+    assert bpy.data.images["Adopted Occlusion"].get("hitscan_bake") == "Adopted Occlusion"
     assert max(objects[name].location.z for name in ("Baked", "Stepped")) < 3
     bpy.ops.hitscan.reset()
     select(objects["Baked"])
     bpy.ops.hitscan.clear_bake(selected_only=True)
     assert [objects[name].location.z for name in ("Baked", "Stepped")] == [3, 3]
     assert bpy.data.actions.keys() == ["BakedAction"]
+
+
+def test_a_stored_lightmap_still_lights_its_object():
+    bpy.ops.wm.open_mainfile(filepath=str(stored.RECORDS / "format_2.blend"))
+    [entry] = stored_lightmap(bpy.context.scene).entries
+    assert (entry.owner.name, light_at(0.1, 8.2, 1).min() > 0.1) == ("Adopted", True)
 
 
 @pytest.fixture

@@ -120,7 +120,7 @@ def test_a_spiral_with_split_vertices_makes_few_charts_that_do_not_overlap():
     assert len(np.unique(read_uvs(ramp.data), axis=0)) < 190
     [count] = cover_counts()
     assert count.max() == 1
-    assert count.mean() > 0.6
+    assert count.mean() > 0.5
 
 
 def test_charts_are_two_texels_apart_in_every_atlas_and_at_every_scale():

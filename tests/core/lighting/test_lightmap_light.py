@@ -99,7 +99,9 @@ def test_an_area_light_and_a_glowing_panel_give_their_form_factor(glows):
         scene.add(
             PANEL[0], (1, 0, 0), (0, 0.5, 0), SurfaceMaterial((0, 0, 0), (4, 4, 4)), baked=False
         )
-    scene.bake([] if glows else [AreaLight(UP, (0.5, 0, 0), (0, 0.25, 0), 4 * 0.5 * math.pi)])
+    scene.bake(
+        [] if glows else [AreaLight(UP, (0.5, 0, 0), (0, 0.25, 0), 4 * 0.5 * math.pi)], samples=256
+    )
     expected = 4 * polygon_form_factor(scene.points(0), UP, PANEL)
     assert mean_error(scene.light(0)[..., 0], expected) < 0.015
 
@@ -135,7 +137,7 @@ def test_a_black_room_gets_the_form_factor_of_its_skylight():
         scene.add(corner, u, v, BLACK, baked=False)
     for side in box_sides((-3, -3, 0), (3, 3, 1))[:4]:
         scene.add(*side, BLACK, baked=False)
-    scene.bake((), WHITE_SKY)
+    scene.bake((), WHITE_SKY, samples=2048)
     assert (
         mean_error(scene.light(0)[..., 0], polygon_form_factor(scene.points(0), UP, PANEL)) < 0.04
     )

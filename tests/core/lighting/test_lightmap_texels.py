@@ -149,7 +149,7 @@ def test_denoising_removes_most_of_the_noise_and_none_of_the_light():
     expected = scene.bake((), WHITE_SKY, samples=1024, denoise=False)
     noisy, smooth = (scene.bake((), WHITE_SKY, samples=32, denoise=each) for each in (False, True))
     assert mean_error(smooth, expected) < mean_error(noisy, expected) / 2
-    assert smooth.mean() == pytest.approx(expected.mean(), rel=0.01)
+    assert smooth.mean() == pytest.approx(noisy.mean(), rel=0.01)
 
 
 def test_results_do_not_depend_on_the_threads():

@@ -60,6 +60,11 @@ def require_object_mode(context: Context) -> None:
         raise InputError("lightmap UVs cannot be made in Edit Mode; switch to Object Mode")
 
 
+def _require_editable(scene: Scene) -> None:
+    if reason := read_only_reason(scene):
+        raise InputError(f"the bakes of the scene '{scene.name}' cannot be changed: {reason}")
+
+
 def show_bake(scene: Scene, kind: str) -> None:
     """Have the viewport show a scene's bake of one kind."""
     scene.hitscan.lighting.shown_bake, scene.hitscan.lighting.show_baked = kind, True
@@ -221,8 +226,7 @@ def prepare(
 ) -> Steps[AtlasBake]:
     """Lay out some objects, or with None the whole scene, for a bake of one kind."""
     scene, settings = context.scene, context.scene.hitscan.lightmap
-    if reason := read_only_reason(scene):
-        raise InputError(f"the scene '{scene.name}' cannot keep a bake: {reason}")
+    _require_editable(scene)
     if folder:
         OutputFolder(folder).require_writable()
     require_object_mode(context)
@@ -267,6 +271,7 @@ def record_own_images(scene: Scene, kind: str, images: dict[Object | None, Image
 
 def clear(scene: Scene, kind: str) -> bool:
     """Remove a scene's bake of one kind, and return whether it had one. The UVs stay."""
+    _require_editable(scene)
     earlier = stored_images(scene, kind)
     had_bake = bool(lightmap_stamp(scene, kind))
     store_lightmap(scene, [], kind)

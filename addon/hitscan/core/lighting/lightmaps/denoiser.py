@@ -22,6 +22,9 @@ from .texels import Texel, normal_of
 VARIANCE = 3
 """The column of an estimate that holds the variance."""
 
+UNKNOWN_VARIANCE = 1e30
+"""A variance so great that texels are blurred whatever their difference."""
+
 _VARIANCE_LEVELS = 2
 
 

@@ -40,10 +40,10 @@ from ..scene_rays import closest_hit, surface_at
 from ..smooth_shading import above_face, limit_lift, smooth_lift
 from ..surface_points import run_in_chunks
 from .charts import NO_TEXEL
-from .denoiser import VARIANCE
+from .denoiser import UNKNOWN_VARIANCE, VARIANCE
 from .enclosure import OBSTACLE_RAY
 from .irradiance_cache import IrradianceCache, find_cached_texel
-from .settings import BATCHES, JITTER_LIMIT
+from .settings import JITTER_LIMIT
 from .sobol import mix_bits, sobol_2d, texel_sequence
 from .texels import CLEAR, Texel, TexelArrays, triangle_of, weights_of
 from .triangles import WorldTriangle, normal_at, origin_at, weight_gradients
@@ -59,6 +59,8 @@ class GatherPass(NamedTuple):
     cache: IrradianceCache
     bounces: int
     """The bounces of the indirect light, or `DIRECT`."""
+    batches: int
+    """The number of batches of samples. With one, the variance is not known."""
     seed: int
 
 
@@ -122,26 +124,23 @@ def _gather_light(
     batch_sizes: Ints,
     out: FloatRows,
 ) -> None:
-    """Write into `out` the estimates of the texels from `first` on, from `BATCHES` batches each.
+    """Write into `out` the estimates of the texels from `first` on, from some batches each.
 
     The variance is that of the mean of the batches. Indirect light takes one point for each batch.
     """
+    batches, is_direct = gather.batches, gather.bounces == DIRECT
     for index in range(len(out)):
         texel, size = texels.records[first + index], to_int64(batch_sizes[index])
-        triangle, lift, is_direct = (
-            triangle_of(texels.arrays, texel),
-            ZERO,
-            gather.bounces == DIRECT,
-        )
+        triangle, lift = triangle_of(texels.arrays, texel), ZERO
         if is_direct:
             lift = smooth_lift(triangle.corners, triangle.normals, weights_of(texel))
             lift = limit_lift(scene, origin_at(triangle, weights_of(texel)), lift)
         start, seed = texel_sequence(
-            to_int64(texel.x), to_int64(texel.y), BATCHES * size, gather.seed
+            to_int64(texel.x), to_int64(texel.y), batches * size, gather.seed
         )
         jitter_seed, choice_seed = mix_bits(seed + 3), mix_bits(seed + 4)
         at, mean, squares = ShadingPoint(ZERO, ZERO, ZERO, ZERO), ZERO, 0.0
-        for batch in range(BATCHES):
+        for batch in range(batches):
             total = ZERO
             for sample in range(start + batch * size, start + (batch + 1) * size):
                 if is_direct or sample == start + batch * size:
@@ -159,7 +158,9 @@ def _gather_light(
             mean = add_scaled(mean, deviation, 1 / (batch + 1))
             squares += dot(deviation, deviation) * batch / (batch + 1)
         put(out[index], mean)
-        out[index, VARIANCE] = squares / (3 * BATCHES * (BATCHES - 1))
+        out[index, VARIANCE] = (
+            squares / (3 * batches * (batches - 1)) if batches > 1 else UNKNOWN_VARIANCE
+        )
 
 
 def gather_light(
@@ -176,5 +177,5 @@ def gather_light(
         _gather_light(scene, texels, gather, chunk.start, batch_sizes[chunk], estimate[chunk])
 
     _gather_light.prepare()
-    run_in_chunks(len(estimate), BATCHES * int(batch_sizes.max(initial=1)), work, progress)
+    run_in_chunks(len(estimate), gather.batches * int(batch_sizes.max(initial=1)), work, progress)
     return estimate

@@ -1,8 +1,8 @@
 """The passes that light a lightmap's texels.
 
-Pilot passes with few samples add one bounce each, and each reads the one before as its cache. They
-are denoised, and shown as previews. The last passes then estimate the direct and the indirect light
-again, with as many samples for each texel as the pilots have shown it to need.
+Quick passes add one bounce each, and each reads the one before as its cache. They are also
+shown as previews. A pilot pass then measures the noise of the direct and of the indirect light. The
+last passes estimate both again, with as many samples for each texel as the pilots show it to need.
 """
 
 from collections.abc import Callable
@@ -16,14 +16,22 @@ from ..next_event import LightSources
 from ..scene import LightingSceneArrays
 from .adaptive_sampling import choose_batch_sizes, pilot_batch_size
 from .atlas import TexelAtlas
-from .denoiser import denoise
+from .denoiser import UNKNOWN_VARIANCE, denoise
 from .estimator import DIRECT, GatherPass, gather_light
 from .irradiance_cache import NO_SURFACE, IrradianceCache
 from .progress import Stages
-from .settings import DIRECT_NOISE, FILTER_LEVELS, INDIRECT_NOISE, PILOT_FILTER_LEVELS
+from .settings import (
+    BATCHES,
+    CACHE_FILTER_LEVELS,
+    DIRECT_NOISE,
+    FILTER_LEVELS,
+    INDIRECT_NOISE,
+    PILOT_FILTER_LEVELS,
+)
 
-_PILOT_COST, _DIRECT_COST, _INDIRECT_COST, _FILTER_COST = 1.0, 3.0, 12.0, 0.2
-"""The usual time that each kind of pass takes, in pilot passes."""
+_FILTER_COST, _DIRECT_COST, _INDIRECT_COST = 0.25, 0.15, 0.4
+"""The usual time of denoising, in passes of four samples; and the usual fractions of `samples` that
+the last passes take."""
 
 
 class BakeSetup(NamedTuple):
@@ -49,58 +57,78 @@ class _Passes:
     """The passes of one bake. Each gets random numbers of its own."""
 
     def __init__(self, setup: BakeSetup, atlas: TexelAtlas, progress: Progress) -> None:
-        pilots = setup.bounces + 2 + (setup.baked_sources is not setup.sources)
-        total = pilots * (_PILOT_COST + _FILTER_COST) + _DIRECT_COST + _INDIRECT_COST
         self._setup, self._atlas, self._seed = setup, atlas, 0
-        self._stages = Stages(progress, total + 2 * _FILTER_COST)
+        self._pilot_size = pilot_batch_size(setup.samples)
+        self._final_cost = setup.samples / BATCHES if setup.samples > BATCHES else 0
+        pilots = 2 + (setup.baked_sources is not setup.sources)
+        total = (pilots + setup.bounces / BATCHES) * self._pilot_size
+        total += (_DIRECT_COST + _INDIRECT_COST) * self._final_cost
+        filters = pilots + setup.bounces + 2 * bool(self._final_cost)
+        self._stages = Stages(progress, total + filters * _FILTER_COST)
         self.cache = np.zeros((0, 3), np.float32)
 
-    def gather(self, sources: LightSources, bounces: int, sizes: Array, cost: float) -> Array:
-        """Return a noisy estimate of the direct light, or of the indirect with some bounces."""
+    def _run(
+        self,
+        sources: LightSources,
+        bounces: int,
+        batches: int,
+        sizes: Array,
+        levels: int,
+        cost: float,
+    ) -> tuple[Array, Array]:
+        """Return a pass's RGB after some levels of denoising, and the variance that it had."""
         self._seed += 1
-        cache = IrradianceCache(self._setup.cached_surfaces, self.cache)
-        gather, progress = GatherPass(sources, cache, bounces, self._seed), self._stages.next(cost)
-        return gather_light(self._setup.scene, self._atlas.texels, gather, sizes, progress)
-
-    def denoise(self, estimate: Array, levels: int) -> Array:
-        """Denoise an estimate in place, and return the variance that it had."""
-        texels, links = self._atlas.texels.records, self._atlas.links
-        return denoise(texels, links, estimate, levels, self._stages.next(_FILTER_COST))
-
-    def pilot(self, sources: LightSources, bounces: int) -> tuple[Array, Array]:
-        """Return the denoised RGB of a pass with few samples, and the variance that it had."""
-        sizes = np.full(len(self._atlas.links), pilot_batch_size(self._setup.samples), np.int32)
-        estimate = self.gather(sources, bounces, sizes, _PILOT_COST)
-        variance = self.denoise(estimate, PILOT_FILTER_LEVELS)
+        texels, cache = self._atlas.texels, IrradianceCache(self._setup.cached_surfaces, self.cache)
+        gather = GatherPass(sources, cache, bounces, batches, self._seed)
+        estimate = gather_light(self._setup.scene, texels, gather, sizes, self._stages.next(cost))
+        progress = self._stages.next(_FILTER_COST)
+        variance = denoise(texels.records, self._atlas.links, estimate, levels, progress)
         return estimate[:, :3].copy(), variance
 
-    def final(self, sources: LightSources, bounces: int, sizes: Array, cost: float) -> Array:
+    def _pilot_sizes(self) -> Array:
+        return np.full(len(self._atlas.links), self._pilot_size, np.int32)
+
+    def quick(self, bounces: int) -> Array:
+        """Return the slightly blurred RGB of the indirect light, from one batch of samples."""
+        sizes, cost = self._pilot_sizes(), self._pilot_size / BATCHES
+        return self._run(self._setup.sources, bounces, 1, sizes, CACHE_FILTER_LEVELS, cost)[0]
+
+    def blurred(self, light: Array) -> Array:
+        """Return the RGB of a quick pass with its noise blurred away, to show it."""
+        estimate = np.insert(light, 3, UNKNOWN_VARIANCE, axis=1)
+        denoise(self._atlas.texels.records, self._atlas.links, estimate, PILOT_FILTER_LEVELS, None)
+        return estimate[:, :3]
+
+    def pilot(self, sources: LightSources, bounces: int) -> tuple[Array, Array]:
+        """Return the RGB of a pass with few samples, and the variance that it had.
+
+        In a bake of so few samples that it has no last passes, this is the result.
+        """
+        levels = PILOT_FILTER_LEVELS if self._final_cost else FILTER_LEVELS * self._setup.denoises
+        return self._run(sources, bounces, BATCHES, self._pilot_sizes(), levels, self._pilot_size)
+
+    def final(self, sources: LightSources, bounces: int, sizes: Array) -> Array:
         """Return the RGB of a pass with the given batch sizes, denoised if the bake asks for it."""
-        estimate = self.gather(sources, bounces, sizes, cost)
-        self.denoise(estimate, FILTER_LEVELS if self._setup.denoises else 0)
-        return estimate[:, :3].copy()
+        cost = (_DIRECT_COST if bounces == DIRECT else _INDIRECT_COST) * self._final_cost
+        levels = FILTER_LEVELS * self._setup.denoises
+        return self._run(sources, bounces, BATCHES, sizes, levels, cost)[0]
 
 
 def _run_pilots(
     setup: BakeSetup, passes: _Passes, show: Callable[[Array], Any] | None
-) -> tuple[Array, Array]:
-    """Fill the cache. Return the batch sizes for the direct light, and for the indirect."""
+) -> tuple[Array, Array, Array]:
+    """Fill the cache. Return the pilots' light, and its direct and its indirect part's variance."""
     baked, direct_variance = passes.pilot(setup.baked_sources, DIRECT)
     is_same = setup.baked_sources is setup.sources
     direct = baked if is_same else passes.pilot(setup.sources, DIRECT)[0]
-    for bounces in range(setup.bounces + 1):
-        light, indirect_variance = passes.pilot(setup.sources, bounces)
-        if bounces < setup.bounces:
-            passes.cache = direct + light
-        light += baked
-        brightness = light.mean(axis=1)
+    for bounces in range(setup.bounces):
+        light = passes.quick(bounces)
+        passes.cache = direct + light
         if show:
-            show(light)
+            show(passes.blurred(light) + baked)
         del light
-    return (
-        choose_batch_sizes(direct_variance, brightness, setup.samples, DIRECT_NOISE),
-        choose_batch_sizes(indirect_variance, brightness, setup.samples, INDIRECT_NOISE),
-    )
+    light, indirect_variance = passes.pilot(setup.sources, setup.bounces)
+    return np.add(light, baked, out=light), direct_variance, indirect_variance
 
 
 def light_texels(
@@ -110,15 +138,26 @@ def light_texels(
     if not len(atlas.links):
         return np.zeros((0, 3), np.float32)
     passes = _Passes(setup, atlas, progress)
-    direct_sizes, indirect_sizes = _run_pilots(setup, passes, show)
-    light = passes.final(setup.sources, setup.bounces, indirect_sizes, _INDIRECT_COST)
-    light += passes.final(setup.baked_sources, DIRECT, direct_sizes, _DIRECT_COST)
+    light, direct_variance, indirect_variance = _run_pilots(setup, passes, show)
+    if setup.samples <= BATCHES:
+        return light
+    brightness = light.mean(axis=1)
+    direct_sizes = choose_batch_sizes(direct_variance, brightness, setup.samples, DIRECT_NOISE)
+    indirect_sizes = choose_batch_sizes(
+        indirect_variance, brightness, setup.samples, INDIRECT_NOISE
+    )
+    del brightness, direct_variance, indirect_variance
+    if show:
+        show(light)
+    del light
+    light = passes.final(setup.sources, setup.bounces, indirect_sizes)
+    light += passes.final(setup.baked_sources, DIRECT, direct_sizes)
     return light
 
 
 def rough_light(setup: BakeSetup, atlas: TexelAtlas, progress: Progress) -> Array:
     """Return each texel's RGB from the fewest samples. The texels' charts may overlap."""
-    passes = _Passes(setup.without_cache()._replace(samples=1), atlas, progress)
+    passes = _Passes(setup.without_cache()._replace(samples=1, denoises=True), atlas, progress)
     light = passes.pilot(setup.baked_sources, DIRECT)[0]
     light += passes.pilot(setup.sources, setup.bounces)[0]
     return light

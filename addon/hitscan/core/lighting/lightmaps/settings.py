@@ -91,9 +91,10 @@ ROUGH_PREVIEW_TEXELS = 2**16
 
 # Denoising.
 
-PILOT_FILTER_LEVELS, FILTER_LEVELS = 4, 5
-"""The number of levels of the denoiser, for a pilot pass and for the result. The taps of level k
-lie 2^k texels apart."""
+CACHE_FILTER_LEVELS, PILOT_FILTER_LEVELS, FILTER_LEVELS = 1, 4, 5
+"""The number of levels of the denoiser: for a pass that only fills the cache, for a pilot pass, and
+for the result. The taps of level k lie 2^k texels apart. More levels in the cache would move light
+into corners."""
 
 EDGE_SIGMAS = 2.0
 """The difference between two texels, in standard errors, at which their weight falls to 1 / e."""
