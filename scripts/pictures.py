@@ -1,5 +1,6 @@
 """Make the docs' screenshots, from the installed zip in the real Blender."""
 
+import argparse
 import sys
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ _VIEWPORT = 0, 28, 1322, 902
 _SCENARIOS = "reference_pages.py", "job_pages.py", "joints_page.py", "lightmap_page.py"
 
 
-def main() -> None:
+def main(scenarios: list[str]) -> None:
     """Play the scenarios, and save each screenshot, cropped to the viewport, in docs/images."""
     from PIL import Image
 
@@ -20,7 +21,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         blender = Installation(Path(name), build_for_blender(Path(name)))
         blender.run("--command", "hitscan", "--compile")  # so no screenshot shows compiling
-        for scenario in _SCENARIOS:
+        for scenario in scenarios:
             results |= blender.play(environments.ROOT / "scripts" / "screenshots" / scenario)
     for name, picture in results.items():
         if isinstance(picture, Image.Image):
@@ -30,7 +31,11 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if "--ready" in sys.argv:
-        main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=_SCENARIOS, default=_SCENARIOS)
+    parser.add_argument("--ready", action="store_true", help=argparse.SUPPRESS)
+    if (options := parser.parse_args()).ready:
+        main(options.only)
     else:
-        sys.exit(environments.run(environments.ensure_environment("core"), __file__, "--ready"))
+        python = environments.ensure_environment("core")
+        sys.exit(environments.run(python, __file__, "--ready", *sys.argv[1:]))

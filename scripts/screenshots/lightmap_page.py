@@ -18,6 +18,7 @@ def play(user: Any) -> Iterator[None]:
         bpy.ops.hitscan.bake_lightmap()
     space = user.area.spaces.active
     space.lens, space.overlay.show_overlays = 38, False
+    space.shading.background_type, space.shading.background_color = "VIEWPORT", (0.45, 0.65, 0.95)
     yield from user.show_panels("Lighting", "Lightmap")
     yield from user.look((2.4, -4.4, 1.7), (0.5, 2, 1.3))
     yield from user.wait_for_rest(overlay.is_catching_up)

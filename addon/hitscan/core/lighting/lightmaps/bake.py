@@ -22,6 +22,7 @@ from ..lamp_sampling import as_lamps
 from ..lights import Light, as_lights
 from ..next_event import LightSources, gather_light_sources
 from ..scene import LightingScene
+from .adaptive_sampling import pilot_batch_size
 from .atlas import build_atlas
 from .irradiance_cache import match_surfaces
 from .passes import BakeSetup, light_texels, rough_light
@@ -62,11 +63,10 @@ def _show_rough_preview(
     preview: Callable[[list[Array]], Any],
     progress: Progress,
 ) -> None:
-    """Show a lightmap of few texels, if the whole one is so large that its pilots take long."""
-    factor = math.sqrt(
-        ROUGH_PREVIEW_TEXELS / max(arrays.atlases["width"] @ arrays.atlases["height"], 1)
-    )
-    if 2 * factor < 1:
+    """Show a lightmap of few texels and samples, if the pilots of the whole one take long."""
+    texels = max(arrays.atlases["width"] @ arrays.atlases["height"], 1)
+    if texels * pilot_batch_size(setup.samples) > 4 * ROUGH_PREVIEW_TEXELS:
+        factor = min(math.sqrt(ROUGH_PREVIEW_TEXELS / texels), 1)
         atlas = build_atlas(setup.scene, scale_atlases(arrays, factor), 1, progress)
         preview(atlas.images(rough_light(setup, atlas, progress), stitches=False))
 

@@ -16,7 +16,7 @@ from ...runtime.compiler import inline, kernel
 from ...runtime.records import RecordArray
 from ..surface_points import run_in_chunks
 from .links import TURN_BACK
-from .settings import EDGE_SIGMAS, NORMAL_SHARPNESS
+from .settings import NORMAL_SHARPNESS
 from .texels import Texel, normal_of
 
 VARIANCE = 3
@@ -45,8 +45,8 @@ def _colour(estimate: FloatRows, index: int) -> Vec3:
 
 @inline
 def _noise_exponent(difference: Vec3, variance: float) -> float:
-    """Return a difference's mean square, in units of `EDGE_SIGMAS` standard errors."""
-    return dot(difference, difference) / (3 * EDGE_SIGMAS**2 * variance + 1e-300)
+    """Return a difference's mean square, in units of a variance."""
+    return dot(difference, difference) / (3 * variance + 1e-300)
 
 
 @inline
@@ -103,11 +103,20 @@ def smoothed_variance(links: Array, estimate: Array) -> Array:
 
 
 def denoise(
-    texels: RecordArray[Texel], links: Array, estimate: Array, levels: int, progress: Progress
+    texels: RecordArray[Texel],
+    links: Array,
+    estimate: Array,
+    levels: int,
+    sigmas: float,
+    progress: Progress,
 ) -> Array:
-    """Denoise an estimate in place. Return the `smoothed_variance` that it had before."""
+    """Denoise an estimate in place. Return the `smoothed_variance` that it had before.
+
+    The weight of two texels falls to 1 / e where they differ by `sigmas` standard errors.
+    """
     variance, report = smoothed_variance(links, estimate), as_progress(progress)
     np.maximum(estimate[:, VARIANCE], variance, out=estimate[:, VARIANCE])
+    estimate[:, VARIANCE] *= sigmas**2
     spare = np.empty_like(estimate)
 
     def run(axis: int, steps: int, source: Array, out: Array) -> None:

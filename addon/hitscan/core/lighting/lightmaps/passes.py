@@ -24,9 +24,10 @@ from .settings import (
     BATCHES,
     CACHE_FILTER_LEVELS,
     DIRECT_NOISE,
+    DIRECT_SIGMAS,
     FILTER_LEVELS,
     INDIRECT_NOISE,
-    PILOT_FILTER_LEVELS,
+    INDIRECT_SIGMAS,
 )
 
 _FILTER_COST, _DIRECT_COST, _INDIRECT_COST = 0.25, 0.15, 0.4
@@ -60,10 +61,11 @@ class _Passes:
         self._setup, self._atlas, self._seed = setup, atlas, 0
         self._pilot_size = pilot_batch_size(setup.samples)
         self._final_cost = setup.samples / BATCHES if setup.samples > BATCHES else 0
-        pilots = 2 + (setup.baked_sources is not setup.sources)
-        total = (pilots + setup.bounces / BATCHES) * self._pilot_size
+        quick = max(setup.bounces - bool(self._final_cost), 0)
+        pilots = 2 + setup.bounces - quick + (setup.baked_sources is not setup.sources)
+        total = (pilots + quick / BATCHES) * self._pilot_size
         total += (_DIRECT_COST + _INDIRECT_COST) * self._final_cost
-        filters = pilots + setup.bounces + 2 * bool(self._final_cost)
+        filters = pilots + quick + 2 * bool(self._final_cost)
         self._stages = Stages(progress, total + filters * _FILTER_COST)
         self.cache = np.zeros((0, 3), np.float32)
 
@@ -82,7 +84,8 @@ class _Passes:
         gather = GatherPass(sources, cache, bounces, batches, self._seed)
         estimate = gather_light(self._setup.scene, texels, gather, sizes, self._stages.next(cost))
         progress = self._stages.next(_FILTER_COST)
-        variance = denoise(texels.records, self._atlas.links, estimate, levels, progress)
+        sigmas = DIRECT_SIGMAS if bounces == DIRECT else INDIRECT_SIGMAS
+        variance = denoise(texels.records, self._atlas.links, estimate, levels, sigmas, progress)
         return estimate[:, :3].copy(), variance
 
     def _pilot_sizes(self) -> Array:
@@ -96,7 +99,7 @@ class _Passes:
     def blurred(self, light: Array) -> Array:
         """Return the RGB of a quick pass with its noise blurred away, to show it."""
         estimate = np.insert(light, 3, UNKNOWN_VARIANCE, axis=1)
-        denoise(self._atlas.texels.records, self._atlas.links, estimate, PILOT_FILTER_LEVELS, None)
+        denoise(self._atlas.texels.records, self._atlas.links, estimate, FILTER_LEVELS, 1, None)
         return estimate[:, :3]
 
     def pilot(self, sources: LightSources, bounces: int) -> tuple[Array, Array]:
@@ -104,7 +107,7 @@ class _Passes:
 
         In a bake of so few samples that it has no last passes, this is the result.
         """
-        levels = PILOT_FILTER_LEVELS if self._final_cost else FILTER_LEVELS * self._setup.denoises
+        levels = FILTER_LEVELS if self._final_cost or self._setup.denoises else 0
         return self._run(sources, bounces, BATCHES, self._pilot_sizes(), levels, self._pilot_size)
 
     def final(self, sources: LightSources, bounces: int, sizes: Array) -> Array:
@@ -122,7 +125,9 @@ def _run_pilots(
     is_same = setup.baked_sources is setup.sources
     direct = baked if is_same else passes.pilot(setup.sources, DIRECT)[0]
     for bounces in range(setup.bounces):
-        light = passes.quick(bounces)
+        # A texel in a corner sees only a few texels of the last cache, so their noise would show.
+        is_last = bounces == setup.bounces - 1 and setup.samples > BATCHES
+        light = passes.pilot(setup.sources, bounces)[0] if is_last else passes.quick(bounces)
         passes.cache = direct + light
         if show:
             show(passes.blurred(light) + baked)

@@ -87,17 +87,17 @@ MAX_CACHED_OVERLAP = 0.01
 """The overlap of charts above which the lightmap is not trusted as a cache of bounce light."""
 
 ROUGH_PREVIEW_TEXELS = 2**16
-"""The number of pixels in the first preview of a lightmap that has over four times as many."""
+"""The most pixels in the first preview of a lightmap whose pilots take over four times as long."""
 
 # Denoising.
 
-CACHE_FILTER_LEVELS, PILOT_FILTER_LEVELS, FILTER_LEVELS = 1, 4, 5
-"""The number of levels of the denoiser: for a pass that only fills the cache, for a pilot pass, and
-for the result. The taps of level k lie 2^k texels apart. More levels in the cache would move light
-into corners."""
+CACHE_FILTER_LEVELS, FILTER_LEVELS = 1, 4
+"""The number of levels of the denoiser: for a quick pass, and for any other. The taps of level k
+lie 2^k texels apart. A quick pass is blurred blindly, so more would move light into corners."""
 
-EDGE_SIGMAS = 2.0
-"""The difference between two texels, in standard errors, at which their weight falls to 1 / e."""
+DIRECT_SIGMAS, INDIRECT_SIGMAS = 2.0, 3.5
+"""The difference between two texels, in standard errors, at which their weight falls to 1 / e.
+Indirect light has no sharp edges to keep, and its rare bright samples would stay as specks."""
 
 NORMAL_SHARPNESS = 16.0
 """The factor on the squared difference of two unit normals, in the exponent of their weight."""
