@@ -27,6 +27,13 @@ class Status(NamedTuple):
     """Whether closing the work now would leave everything as it was."""
     ends_slice: bool = False
     """Whether a window must show this status first, since Blender may then pause for long."""
+    is_waiting: bool = False
+    """Whether the work waits for threads, so a window may read the scene but not edit it."""
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the work needs no time on the calling thread."""
+        return self.frees_scene or self.is_waiting
 
 
 Steps: TypeAlias = Generator[Status, None, R]
@@ -108,7 +115,7 @@ class SlicedWork(Generic[R]):
                 self.status = next(self._steps)
             except StopIteration as end:
                 self.result, self.is_done = end.value, True
-            limit = idle_seconds if self.status.frees_scene else seconds
+            limit = idle_seconds if self.status.is_idle else seconds
             if self.status.ends_slice or time.perf_counter() - started >= limit:
                 break
         return self.is_done

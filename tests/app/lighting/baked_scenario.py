@@ -7,7 +7,7 @@ import numpy as np
 
 PLACES = {
     "left": (-3, -1, 0.5),
-    "twin": (0, -1, 0.5),
+    "twin": (0.5, -1, 0.5),
     "instance": (3, -1, 0.5),
     "above": (-3, -1, 2.9),
     "hole": (-0.6, -2, -0.6),
@@ -119,6 +119,7 @@ def bake(user):
             yield from user.wait_for(lambda: overlay._rough_bakes and not overlay.is_catching_up())
             yield from user.wait_for(lambda: not overlay.is_catching_up())
             yield from user.screenshot("baked rough")
+            assert user.is_working()
             yield from user.move(user.pixel_of((0, 0, 3)))
             yield from user.press("ESC")
         yield from shot(user, "cancelled" if samples > 8 else "finished")

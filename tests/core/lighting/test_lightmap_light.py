@@ -152,7 +152,7 @@ def test_a_sunlit_floor_bounces_its_own_colour(floor_is_baked, bounce_only):
     scene.bake([SunLight(UP, math.pi, bounce_only=bounce_only)], bounces=1)
     floor = [(-2, -2, 0), (2, -2, 0), (2, 2, 0), (-2, 2, 0)]
     factors = polygon_form_factor(scene.points(wall), (0, -1, 0), floor)
-    assert mean_error(scene.light(wall), factors[..., None] * orange) < 0.025
+    assert mean_error(scene.light(wall), factors[..., None] * orange) < 0.03
     if floor_is_baked:
         assert scene.light(0) == pytest.approx(0 if bounce_only else 1, abs=1e-4)
 

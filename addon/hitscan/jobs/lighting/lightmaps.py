@@ -90,7 +90,7 @@ def _trace(
         for status in task.wait_in_steps("Baking"):
             if show and latest:
                 show(latest.pop())
-            yield status
+            yield status._replace(is_waiting=True)
         return task.result()
 
 

@@ -34,6 +34,11 @@ def jobs_holding_scene() -> list[SlicedWork[Any]]:
     return [job for job in running_jobs if not job.status.frees_scene]
 
 
+def is_scene_in_use() -> bool:
+    """Return whether a job is partway through the scene, and is not just waiting for threads."""
+    return not all(job.status.is_idle for job in running_jobs)
+
+
 def _close(jobs: list[SlicedWork[Any]]) -> None:
     """Cancel some of the running jobs, and wait for their threads to stop."""
     for job in jobs:
@@ -106,7 +111,7 @@ class BackgroundOperator(JobOperator, Generic[R]):
             scene_guard.release(self._job)
         else:
             scene_guard.hold(context, self._job, functools.partial(_close, [self._job]))
-        self._set_busy(context, is_busy=not status.frees_scene)
+        self._set_busy(context, is_busy=not status.is_idle)
         return self.keep_waiting(context, status)
 
     def _work(self, context: Context, idle_seconds: float) -> bool:

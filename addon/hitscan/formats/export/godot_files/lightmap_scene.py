@@ -32,6 +32,18 @@ mipmaps/generate=false
 slices/horizontal=1
 slices/vertical=1
 """
+_SCRIPT = """@tool
+extends LightmapGI
+
+## Godot's bicubic filter reads past the gaps between charts, which shows as bright seams. So it is
+## turned off when this node enters the tree, unless this is set.
+@export var keep_bicubic_filter := false
+
+
+func _enter_tree() -> void:
+\tif not keep_bicubic_filter and RenderingServer.has_method("lightmaps_set_bicubic_filter"):
+\t\tRenderingServer.call("lightmaps_set_bicubic_filter", false)
+"""
 _SLICES = re.compile(r"^slices/vertical=.*$", re.MULTILINE)
 _LIGHT_TYPES = {"sun": "DirectionalLight3D", "point": "OmniLight3D", "spot": "SpotLight3D"}
 _BAKE_STATIC, _BAKE_DYNAMIC = 1, 2
@@ -142,7 +154,11 @@ def write_lightmap_scene(path: Path, level: LevelLightmap, image: str) -> None:
         f"user_data = {_user_data(level)}",
         f"probe_data = {_probe_data(level)}",
         "",
+        '[sub_resource type="GDScript" id="2"]',
+        f"script/source = {literal(_SCRIPT)}",
+        "",
         f'[node name="{LIGHTMAP_NODE}" type="LightmapGI"]',
+        'script = SubResource("2")',
         'light_data = SubResource("1")',
     ]
     for lamp in level.lamps:

@@ -17,7 +17,7 @@ from ....errors import SetupError
 from ....scene.common import changes
 from ....scene.common.caches import file_cache
 from ...common import drawing
-from ...common.background import jobs_holding_scene
+from ...common.background import is_scene_in_use
 from . import shaders
 from .buffers import GpuScene, upload_texture
 from .renderer import ViewportRenderer, ViewTransform
@@ -119,7 +119,7 @@ def _work_on(layer: _Layer, scene: Scene, view_layer: ViewLayer) -> None:
 
 def _catch_up() -> float | None:
     """Work on the view layers that are behind, and forget the unseen. This is a timer callback."""
-    if jobs_holding_scene():
+    if is_scene_in_use():
         return _WAIT_SECONDS
     windows = bpy.context.window_manager.windows
     shown = {(each.scene.session_uid, each.view_layer.name): each for each in windows}
@@ -210,7 +210,7 @@ def _draw() -> None:
     framebuffer = _scene_buffers.pop()
     if not (can_show_in(space) and space.show_object_viewport_mesh):
         return
-    if layer and not jobs_holding_scene():
+    if layer and not is_scene_in_use():
         rough = _rough_bakes.get(scene.session_uid)
         layer.view.follow(scene, context.view_layer.depsgraph, rough)
     if layer is None or layer.view.is_behind or _needs_table(layer, scene):
