@@ -13,7 +13,7 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.errors import InputError
 from hitscan.scene.lighting.images import linear_pixels
-from hitscan.scene.lighting.lightmaps.records import read_uvs, stored_lightmap
+from hitscan.scene.lighting.lightmaps.records import lightmap_stamp, read_uvs, stored_lightmap
 from hitscan.steps import complete
 from reference import cycles
 from reference.atlases import cover_counts, density_of, light_at, placed_triangles
@@ -50,7 +50,7 @@ def state():
         [getattr(bpy.data, each).keys() for each in kinds],
         [(each.uv_layers.keys(), [*each.keys()]) for each in bpy.data.meshes],
         [each.modifiers.keys() for each in bpy.data.objects],
-        stored_lightmap(bpy.context.scene),
+        lightmap_stamp(bpy.context.scene),
     )
 
 
@@ -153,6 +153,38 @@ def test_an_artist_s_valid_map_is_kept_and_a_flawed_one_is_set_aside():
     assert np.array_equal(read_uvs(good.data), before[0])
     assert np.array_equal(read_uvs(bad.data, "Lightmap Old"), before[1])
     assert_sound()
+
+
+def test_textures_never_use_the_lightmap_s_uvs_and_an_unwrap_into_them_is_kept():
+    sun()
+    mesh = add(bpy.ops.mesh.primitive_cube_add, "Block", calc_uvs=False).data
+    bake()
+    layers = mesh.uv_layers
+    assert (layers.keys(), layers.active.name) == (["UVMap", "Lightmap"], "UVMap")
+    assert layers["UVMap"].active_render
+    layers.remove(layers["UVMap"])
+    layers["Lightmap"].uv.foreach_set("vector", (tiled := 3 * read_uvs(mesh)).ravel())
+    assert "Lightmap Old" in bake().warnings[0]
+    assert np.array_equal(read_uvs(mesh, "Lightmap Old"), tiled)
+    assert layers["Lightmap Old"].active_render
+
+
+def test_a_selection_is_refused_once_a_lamp_has_changed_what_it_bakes():
+    lamp, floor = sun(), plane()
+    plane("Other", location=(9, 0, 0))
+    bake()
+    lamp.hitscan.bounce_only, before = True, state()
+    with pytest.raises(InputError, match=f"Bounce Only has changed for .*{lamp.name}"):
+        bake([floor])
+    assert state() == before
+    assert bake().details["bounce_only_lamps"] == [lamp.name]
+
+
+def test_a_scene_in_which_everything_moves_says_so():
+    sun()
+    plane().hitscan.body.motion = "DYNAMIC"
+    with pytest.raises(InputError, match=r"Floor.* can move.*Motion to Static"):
+        bake()
 
 
 def test_what_moves_and_what_is_not_rendered_leaves_no_shadow():

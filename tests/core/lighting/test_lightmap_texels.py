@@ -95,6 +95,16 @@ def test_a_block_on_a_floor_has_no_dark_rim(built_of):
     assert scene.filtered(0, outline(0.6)) == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.parametrize("density", [3, 4, 7])
+def test_a_strip_between_two_blocks_is_lit_though_it_holds_no_centre(density):
+    scene = RectangleScene(density)
+    scene.add((-1, -1, 0), (2, 0, 0), (0, 2, 0))
+    scene.add_box((-2, -2, -1), (-0.02, 2, 0.1), baked=False)
+    scene.add_box((0.02, -2, -1), (2, 2, 0.1), baked=False)
+    scene.bake([SunLight(UP, math.pi)], bounces=0)
+    assert scene.filtered(0, np.linspace((0, -1, 0), (0, 1, 0))) == pytest.approx(1, abs=1e-3)
+
+
 def test_a_wall_that_is_sunk_into_one_sided_ground_has_no_dark_rim():
     scene = RectangleScene(7)
     scene.add((-9, -9, 0), (18, 0, 0), (0, 18, 0), baked=False)

@@ -13,6 +13,7 @@ from bpy.types import Context, Image, Object, Scene
 from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats.folder import OutputFolder
+from ...formats.messages import format_names
 from ...scene.common.evaluation import evaluated_object
 from ...scene.common.units import as_typed
 from ...scene.common.versions import read_only_reason
@@ -98,6 +99,8 @@ class AtlasBake:
     kept: list[_Tile]
     """The rectangles of an earlier bake that stay, since only a selection is baked."""
     kept_images: list[Image]
+    moving: list[str]
+    """The names of the objects that were left out because they can move."""
 
     def _new_tiles(self) -> list[_Tile]:
         uvs = {id(each.uvs): each.uvs for each in self.layout.placements}
@@ -120,6 +123,21 @@ class AtlasBake:
         )
         pairs = zip(tiles + self.kept, moved, strict=True)
         return [tile._replace(rectangle=each) for tile, each in pairs], merged
+
+    def require_same_modes(self, lamps: Lamps) -> None:
+        """Raise `InputError` if what is kept has a lamp's direct light and this bake would not.
+
+        Or the other way round. An engine could then light only one of the two parts rightly.
+        """
+        earlier = stored_lightmap(self.scene, self.kind) if self.kept else None
+        if earlier and (
+            changed := {*lamps.baked} & {*earlier.bounce_only_lamps}
+            | {*lamps.bounce_only} & {*earlier.baked_lamps}
+        ):
+            raise InputError(
+                f"Bounce Only has changed for {format_names(sorted(changed))} since the rest was "
+                "baked, so bake the whole level and not a selection"
+            )
 
     def _all_lamps(self, lamps: Lamps) -> Lamps:
         """Return the lamps of this bake, and those of the earlier one if some of that is kept."""
@@ -217,37 +235,48 @@ class AtlasBake:
         return f"baked {count} to {atlases or f'{len(sizes)} atlases'}{place}, at {density}"
 
 
+def _why_nothing(warnings: list[str], moving: list[str], is_whole_scene: bool) -> str:
+    """Return the message for a bake that has found no mesh to bake to."""
+    advice = f"{format_names(moving)} can move; to bake such an object, set its Motion to Static"
+    reasons = [*warnings, advice] if moving else warnings
+    reason = "; ".join(reasons) or "it must be rendered, and have a Lightmap Scale above 0"
+    return f"the {'scene' if is_whole_scene else 'selection'} has no mesh to bake to: {reason}"
+
+
 def prepare(
     context: Context,
     objects: list[Object] | None,
     kind: str,
     folder: Path | None,
-    is_left_out: Callable[[Object], bool] = lambda _object: False,
+    may_move: Callable[[Object], bool] = lambda _object: False,
 ) -> Steps[AtlasBake]:
-    """Lay out some objects, or with None the whole scene, for a bake of one kind."""
+    """Lay out some objects, or with None the whole scene, less those that `may_move`."""
     scene, settings = context.scene, context.scene.hitscan.lightmap
     _require_editable(scene)
     if folder:
         OutputFolder(folder).require_writable()
     require_object_mode(context)
-    receivers = yield from read_receivers(context, objects, is_left_out)
+    moving: set[str] = set()
+
+    def is_noted(candidate: Object) -> bool:
+        if moves := may_move(candidate):
+            moving.add(candidate.name)
+        return moves
+
+    receivers = yield from read_receivers(context, objects, is_noted)
     if not receivers.found:
-        raise InputError(
-            "; ".join(receivers.warnings)
-            or f"the {'scene' if objects is None else 'selection'} has no mesh to bake to: it must "
-            "be rendered, have a Lightmap Scale above 0, and for a lightmap never move"
-        )
+        raise InputError(_why_nothing(receivers.warnings, sorted(moving), objects is None))
     groups = yield from group_receivers(receivers.found)
     kept, images = ([], []) if objects is None else _kept_tiles(scene, kind, set(objects))
     density = as_typed(settings.texel_density)
     if objects is not None and not density:
-        level = yield from read_receivers(context, None, is_left_out)
+        level = yield from read_receivers(context, None, may_move)
         density = automatic_density((yield from group_receivers(level.found)))
     shared = set().union(*_fingerprints_by_kind(scene, kind).values())
     pinned = {each.fingerprint for each in kept}
     layout = yield from lay_out(groups, LayoutSettings(density, settings.max_size, pinned, shared))
     layout.warnings[:0] = receivers.warnings
-    return AtlasBake(scene, kind, folder, layout, kept, images)
+    return AtlasBake(scene, kind, folder, layout, kept, images, sorted(moving))
 
 
 def record_own_images(scene: Scene, kind: str, images: dict[Object | None, Image | None]) -> None:

@@ -105,13 +105,7 @@ def bake(
     Other objects keep the lightmap that they have. The atlases are packed into the .blend file, or
     are EXR files in `folder`. `preview` is called between steps with rough, then finer results.
     """
-    stored, moves, moving = context.scene.hitscan.lightmap, functools.cache(may_move), set()
-
-    def is_left_to_probes(candidate: Object) -> bool:
-        if moves(candidate):
-            moving.add(candidate.name)
-        return moves(candidate)
-
+    stored, moves = context.scene.hitscan.lightmap, functools.cache(may_move)
     atlases.require_object_mode(context)
     render_scene = yield from read_render_scene_in_steps(context, without=moves)
     render_scene.require_materials()
@@ -121,7 +115,8 @@ def bake(
     if environment.sun and any(isinstance(each, SunLight) for each in render_scene.lights):
         warnings.append("the world has a sun and so has the scene, so only the lamp is counted")
         environment = Environment(environment.image)
-    job = yield from atlases.prepare(context, objects, KIND, folder, is_left_to_probes)
+    job = yield from atlases.prepare(context, objects, KIND, folder, moves)
+    job.require_same_modes(lamps := _lamps_of(render_scene))
     surfaces, receivers = _surfaces_of(job.layout), [e.receiver for e in job.layout.placements]
     owners = [(ObjectRef.of(each.owner), each.instance) for each in receivers]
     compute = functools.partial(
@@ -138,12 +133,14 @@ def bake(
     )
     show = (lambda images: preview(LightmapPreview(images, surfaces, owners))) if preview else None
     baked = yield from _trace(compute, show)
-    result = yield from job.store(baked.images, _lamps_of(render_scene))
+    result = yield from job.store(baked.images, lamps)
     texels = [width * height for width, height in job.layout.sizes]
     coverage = sum(a * b for a, b in zip(baked.coverage, texels, strict=True)) / sum(texels)
-    result.details |= {"coverage": coverage, "moving": sorted(moving)}
-    if moving:
-        result.summary += f"; probes light the {format_count(len(moving), 'object')} that can move"
+    result.details |= {"coverage": coverage, "moving": job.moving}
+    if job.moving:
+        result.summary += (
+            f"; probes light the {format_count(len(job.moving), 'object')} that can move"
+        )
     result.warnings[:0] = warnings
     return result
 

@@ -57,6 +57,6 @@ class LightmapPanel(SidebarPanel):
         is_lamp = active is not None and active.type == "LIGHT"
         own = object_settings(context, active)
         scale = split_column(layout, enabled=active is not None and not is_lamp)
-        scale.prop(own, "lightmap_scale", text="Object Scale")
+        scale.prop(own, "lightmap_scale")
         split_column(layout, enabled=is_lamp).prop(own, "bounce_only", text="Lamp: Bounce Only")
         layout.operator(ClearLightmap.bl_idname, icon="TRASH")

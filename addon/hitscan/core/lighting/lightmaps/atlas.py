@@ -8,7 +8,7 @@ from ...geometry.inputs import Progress
 from ...runtime.arrays import Array
 from ...runtime.records import RecordArray
 from ..scene import LightingSceneArrays
-from .buried import fill_buried_texels
+from .buried import fill_buried_texels, slide_into_strips
 from .charts import NO_TEXEL, map_texels, rasterize_charts
 from .links import link_across_seams, link_texels
 from .progress import Stages
@@ -47,6 +47,7 @@ def build_atlas(
     stages, charts = Stages(progress, 3), rasterize_charts(arrays)
     records = place_texels(scene, arrays, charts, stages.next(2))
     texels = TexelArrays(arrays, records, map_texels(arrays, charts.pixels, margin))
+    slide_into_strips(scene, texels)
     links = link_texels(scene, texels, charts.pixels, stages.next(1))
     seams, exits = find_seams(scene, texels)
     link_across_seams(links, exits)

@@ -77,7 +77,7 @@ def _jittered_point(
     shift, reach = add_scaled(scale(along_x, jitter[0] - 0.5), along_y, jitter[1] - 0.5), 1.0
     for corner in range(3):
         if shift[corner] < 0:
-            reach = min(reach, -JITTER_LIMIT * weights[corner] / shift[corner])
+            reach = min(reach, -JITTER_LIMIT * max(weights[corner], 0.0) / shift[corner])
     if texel.state != CLEAR:
         start = origin_at(triangle, weights)
         step = sub(origin_at(triangle, add(weights, shift)), start)

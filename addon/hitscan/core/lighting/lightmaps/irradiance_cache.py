@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry.transforms import transform_points
-from ...geometry.vectors import Vec3, add_scaled, cross, dot, scale, sub, transform_point
+from ...geometry.vectors import Vec3, add_scaled, dot, sub, transform_point
 from ...runtime.arrays import Array, FloatRows, Ints
 from ...runtime.compiler import inline
 from ...settings import RAY_OFFSET, UV_TOLERANCE
@@ -28,7 +28,7 @@ from .texels import (
     triangle_of,
     weights_of,
 )
-from .triangles import Corners, interpolate, local_corners, origin_at, pixel_corners
+from .triangles import interpolate, local_corners, origin_at, pixel_corners, weights_in
 
 NO_SURFACE = -1
 """The surface of an instance that has no lightmap."""
@@ -71,17 +71,6 @@ def _some_triangles(count: int) -> Array:
 
 
 @inline
-def _weights_in(corners: Corners, point: Vec3) -> Vec3:
-    """Return the barycentric weights of a point of a triangle's plane."""
-    a, b, c = corners
-    ab, ac, offset = sub(b, a), sub(c, a), sub(point, a)
-    normal = cross(ab, ac)
-    dual = scale(normal, 1 / dot(normal, normal))
-    u, v = dot(cross(offset, ac), dual), dot(cross(ab, offset), dual)
-    return 1 - u - v, u, v
-
-
-@inline
 def find_cached_texel(
     scene: LightingSceneArrays,
     texels: TexelArrays,
@@ -97,7 +86,7 @@ def find_cached_texel(
     triangle_row = surface.first + hit.triangle
     triangle = texels.arrays.triangles[triangle_row]
     local = transform_point(surface.to_local, add_scaled(point, hit.normal, -RAY_OFFSET))
-    weights = _weights_in(local_corners(triangle), local)
+    weights = weights_in(local_corners(triangle), local)
     if not (
         weights[0] > -UV_TOLERANCE and weights[1] > -UV_TOLERANCE and weights[2] > -UV_TOLERANCE
     ):

@@ -36,6 +36,9 @@ BURIED_LIGHT_FRACTION = 0.1
 """The fraction of its open neighbours' light above which a texel that seems buried keeps its own.
 A lit room whose faces point outward is no solid."""
 
+SLIDE_DIRECTIONS = 4
+"""The directions in which a buried texel looks for a narrow strip of open surface."""
+
 LINK_COSINE = 0.8
 """The cosine of the widest angle between the normals of two texels that may share light."""
 

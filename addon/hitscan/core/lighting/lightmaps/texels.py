@@ -13,7 +13,7 @@ from ...geometry.closest_point import closest_point_on_triangle
 from ...geometry.inputs import Progress
 from ...geometry.vectors import Vec3, add, add_scaled, cross, length, scale, sub
 from ...runtime.arrays import Array, IntRows, Ints, to_int64
-from ...runtime.compiler import inline, kernel
+from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.records import Float32, Int8, Int32, Record, RecordArray
 from ..scene import LightingSceneArrays
 from ..scene_rays import closest_hit
@@ -117,8 +117,8 @@ def _diagonal(axes: tuple[Vec3, Vec3], corner: int) -> Vec3:
     return add(scale(axes[0], 1.0 - 2 * (corner & 1)), scale(axes[1], 1.0 - (corner & 2)))
 
 
-@inline
-def _find_state(scene: LightingSceneArrays, origin: Vec3, axes: tuple[Vec3, Vec3]) -> int:
+@subroutine
+def find_state(scene: LightingSceneArrays, origin: Vec3, axes: tuple[Vec3, Vec3]) -> int:
     """Return whether the texel at `origin` is `CLEAR`, `CUT` or `BURIED`.
 
     It is buried if, along all its diagonals, it starts inside a solid. Behind a lone sheet or in
@@ -161,7 +161,7 @@ def _place_texels(
         texel.u, texel.v, normal = weights[1], weights[2], normal_at(triangle, weights)
         for axis in range(3):
             texel.normal[axis] = math.floor(normal[axis] * _NORMAL_STEPS + 0.5)
-        texel.state = _find_state(scene, origin_at(triangle, weights), texel_axes(triangle))
+        texel.state = find_state(scene, origin_at(triangle, weights), texel_axes(triangle))
 
 
 def place_texels(

@@ -7,6 +7,7 @@ from ...geometry.vectors import (
     Vec3,
     add_scaled,
     cross,
+    dot,
     normalize_or,
     row,
     scale,
@@ -39,6 +40,17 @@ def interpolate(corners: Corners, weights: Vec3) -> Vec3:
     """Return the sum of the corners' vectors, each times its barycentric weight."""
     a, b, c = corners
     return add_scaled(add_scaled(scale(a, weights[0]), b, weights[1]), c, weights[2])
+
+
+@inline
+def weights_in(corners: Corners, point: Vec3) -> Vec3:
+    """Return the barycentric weights of a point of a triangle's plane."""
+    a, b, c = corners
+    ab, ac, offset = sub(b, a), sub(c, a), sub(point, a)
+    normal = cross(ab, ac)
+    dual = scale(normal, 1 / dot(normal, normal))
+    u, v = dot(cross(offset, ac), dual), dot(cross(ab, offset), dual)
+    return 1 - u - v, u, v
 
 
 @inline

@@ -29,7 +29,6 @@ from ....core.runtime.arrays import Array
 from ....errors import InputError
 from ....formats.messages import format_names
 from ....steps import Steps, shown_as, with_status
-from ...common.roles import LIGHTMAP_TAG
 from ..unwrapping import PackedCharts, pack_charts, unwrapper
 from .density import automatic_density, find_backdrops, highest_density
 from .packing import BLOCK_SIZE, pack_atlases
@@ -41,6 +40,7 @@ from .uv_storage import (
     Unwrap,
     UnwrapNote,
     has_lightmap_modifier,
+    may_be_artists_map,
     read_notes,
     uv_hash,
 )
@@ -191,7 +191,7 @@ class _Planner:
             if (flaw := uv_flaw(group.shape, uvs)) is None:
                 group.unwrap = Unwrap(uvs, self._artists_note(group, uvs))
                 self._artists.add(group)
-            elif group.base_mesh and group.base_mesh.get(LIGHTMAP_TAG) is None:
+            elif group.base_mesh and may_be_artists_map(group.base_mesh):
                 group.replaces_artists_map = True
                 kept = f"so it is renamed '{BACKUP_UV}' and a new one is made"
                 self._warn(f"the UV map '{LIGHTMAP_UV}' {flaw}, {kept}", group)

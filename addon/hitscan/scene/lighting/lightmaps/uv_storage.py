@@ -106,12 +106,20 @@ def unwrap_obstacle(source: Source) -> str | None:
     return None if base_mesh_of(source) else read_only_reason(source.maker)
 
 
+def may_be_artists_map(mesh: Mesh) -> bool:
+    """Return whether a mesh's Lightmap map is not Hitscan's, or is the one that textures use."""
+    return mesh.get(LIGHTMAP_TAG) is None or mesh.uv_layers[LIGHTMAP_UV].active_render
+
+
 def write_to_mesh(mesh: Mesh, unwrap: Unwrap, *, keeps_old_map: bool) -> None:
     """Write UVs into a mesh's Lightmap UV map. The active map stays active.
 
     With `keeps_old_map`, the map's former UVs stay in the mesh as `BACKUP_UV`, if there is room.
+    A mesh with no map first gets a blank one, so that textures and unwrapping never use Lightmap.
     """
     layers, index = mesh.uv_layers, mesh.uv_layers.active_index
+    if not layers:
+        layers.new(name="UVMap", do_init=False)
     if keeps_old_map and LIGHTMAP_UV in layers and len(layers) < _MAX_UV_MAPS:
         layers[LIGHTMAP_UV].name = BACKUP_UV
     layer = layers.get(LIGHTMAP_UV) or layers.new(name=LIGHTMAP_UV, do_init=False)
