@@ -222,7 +222,7 @@ _LARGE = [
         "bake lightmap",
         "an atlas of 4,096",
         build_hall,
-        f"{_LIGHTMAP} --texel-density 126 --samples 4",
+        f"{_LIGHTMAP} --texel-density 130 --samples 4",
     ),
     StressCase(
         "bake lightmap", "2,000 copies", partial(_crates, 2000), f"{_LIGHTMAP} --samples 16"

@@ -108,7 +108,8 @@ class _Passes:
         In a bake of so few samples that it has no last passes, this is the result.
         """
         levels = FILTER_LEVELS if self._final_cost or self._setup.denoises else 0
-        return self._run(sources, bounces, BATCHES, self._pilot_sizes(), levels, self._pilot_size)
+        batches = min(max(self._setup.samples, 2), BATCHES)
+        return self._run(sources, bounces, batches, self._pilot_sizes(), levels, self._pilot_size)
 
     def final(self, sources: LightSources, bounces: int, sizes: Array) -> Array:
         """Return the RGB of a pass with the given batch sizes, denoised if the bake asks for it."""
@@ -161,8 +162,10 @@ def light_texels(
 
 
 def rough_light(setup: BakeSetup, atlas: TexelAtlas, progress: Progress) -> Array:
-    """Return each texel's RGB from the fewest samples. The texels' charts may overlap."""
-    passes = _Passes(setup.without_cache()._replace(samples=1, denoises=True), atlas, progress)
+    """Return each texel's RGB from a few samples. The texels' charts may overlap."""
+    passes = _Passes(
+        setup.without_cache()._replace(samples=BATCHES, denoises=True), atlas, progress
+    )
     light = passes.pilot(setup.baked_sources, DIRECT)[0]
     light += passes.pilot(setup.sources, setup.bounces)[0]
     return light
