@@ -25,6 +25,7 @@ from . import (
     lighting,
     lightmaps,
     lines,
+    rays,
     replaying,
     scaling,
     shots,
@@ -49,6 +50,7 @@ def _benchmarks(
     """
     return {
         "lines": (lines.run, levels),
+        "rays": (rays.run, levels),
         "sweeps": (sweeps.run, levels),
         "bodies": (bodies.run_all, (levels[:1] or [None]) + props[:_MAX_PROP_KINDS]),
         "shots": (shots.run, []),

@@ -63,22 +63,16 @@ def _report_level(report: BenchmarkReport, path: Path | None) -> None:
     report.add_check("Rays that agree with Embree", result, "99.99%", correct=same >= 0.9999)
     del theirs, ours
 
-    peer, all_threads, one_thread, looped, single, scene_single = best_times(
+    peer, all_threads, looped, single, scene_single = best_times(
         lambda: embree.run(origins, ray_directions, output=1),
         lambda: world.trace_batch(starts, ends),
-        lambda: on_one_thread(lambda: world.trace_batch(starts, ends)),
         _loop(tree.ray_cast, few_starts, few_directions),
         _loop(world.trace, few_starts, few_ends),
         _loop(scene.ray_cast, [depsgraph] * LOOP_RAYS, few_starts, few_directions),
     )
-    for measure, seconds, target in (
-        ("all cores", all_threads, "1x"),
-        ("one thread", one_thread, ""),
-    ):
-        rates = f"{RAYS / seconds / 1e6:.1f} against {RAYS / peer / 1e6:.1f} million a second"
-        result = f"{peer / seconds:.2f}x ({rates})"
-        met = not target or seconds <= peer
-        report.add_row(f"`trace_batch`, {measure}, against Embree's rate", result, target, met=met)
+    rates = f"{RAYS / all_threads / 1e6:.1f} against {RAYS / peer / 1e6:.1f} million a second"
+    measure, result = "`trace_batch`, all cores, against Embree's rate", f"{peer / all_threads:.2f}x"
+    report.add_row(measure, f"{result} ({rates})", "1x", met=all_threads <= peer)
     ratio = looped * RAYS / LOOP_RAYS / all_threads
     report.add_row(
         "`trace_batch` against a `BVHTree.ray_cast` loop", f"{ratio:.1f}x", "10x", met=ratio >= 10

@@ -181,12 +181,12 @@ def _report_speed(
     )
     each = 1e6 / len(level.starts)
     for cores, seconds, target in (
-        ("all cores", all_threads, "5x"),
-        ("one thread", one_thread, ""),
+        ("all cores", all_threads, 5),
+        ("one thread", one_thread, 7 if swept.name == "Box" else 10),
     ):
         measure = f"{swept.name}: `trace_batch`, {cores}, against a `cast_shape` loop"
         result = f"{peer / seconds:.1f}x ({seconds * each:.2f} against {peer * each:.2f} µs)"
-        report.add_row(measure, result, target, met=not target or 5 * seconds <= peer)
+        report.add_row(measure, result, f"{target}x", met=target * seconds <= peer)
 
 
 def _same_hits(first: Any, second: Any) -> bool:

@@ -104,6 +104,12 @@ MAX_SAH_DEPTH = 24
 """The number of levels that are split by the surface area heuristic. Deeper levels are split by
 count, which bounds the depth."""
 
+RAY_STACK_SIZE = 256
+"""The number of entries in the stack of a ray of a wavefront: 7 for each level, and 8 to spare."""
+
+MIN_WAVEFRONT_BATCH = 512
+"""The fewest lines in a batch that is traced as a wavefront, which has a cost to fill and drain."""
+
 STACK_SIZE = 512
 """The number of entries in a BVH's build or traversal stack. Splits by count add at most 10 levels,
 and each level leaves 7 entries, or 14 in a search for pairs."""

@@ -41,7 +41,7 @@ class MeshHit(NamedTuple):
     normal: Vec3
 
 
-class _ShearedRayLanes(NamedTuple):
+class ShearedRayLanes(NamedTuple):
     """A sheared ray's origin, negated shear factors and error margin, in all eight SIMD lanes."""
 
     x: Float8
@@ -53,7 +53,7 @@ class _ShearedRayLanes(NamedTuple):
 
 
 @inline
-def _broadcast_ray(sheared: WatertightRay, t_start: float, margin: float) -> _ShearedRayLanes:
+def broadcast_ray(sheared: WatertightRay, t_start: float, margin: float) -> ShearedRayLanes:
     """Return a sheared ray in SIMD lanes, with its origin advanced to `t_start`, near the mesh."""
     x, y, z = sheared.origin
     if t_start:
@@ -61,12 +61,12 @@ def _broadcast_ray(sheared: WatertightRay, t_start: float, margin: float) -> _Sh
             sheared.origin, (sheared.shear_x, sheared.shear_y, 1.0), t_start / sheared.shear_z
         )
     shear_x, shear_y = splat(-sheared.shear_x), splat(-sheared.shear_y)
-    return _ShearedRayLanes(splat(x), splat(y), splat(z), shear_x, shear_y, splat(margin))
+    return ShearedRayLanes(splat(x), splat(y), splat(z), shear_x, shear_y, splat(margin))
 
 
 @inline
 def _shear_corners(
-    corners: Array, start: int, count: int, sheared: WatertightRay, lanes: _ShearedRayLanes
+    corners: Array, start: int, count: int, sheared: WatertightRay, lanes: ShearedRayLanes
 ) -> tuple[Float8, Float8]:
     """Return the sheared x and y of one corner of each of a leaf's `count` triangles."""
     z = load(corners, start + sheared.kz * count) - lanes.z
@@ -76,8 +76,8 @@ def _shear_corners(
 
 
 @inline
-def _filter_triangles(
-    corners: Array, start: int, count: int, sheared: WatertightRay, lanes: _ShearedRayLanes
+def filter_triangles(
+    corners: Array, start: int, count: int, sheared: WatertightRay, lanes: ShearedRayLanes
 ) -> int:
     """Return a bit mask of the triangles of a leaf that the ray's line may pass through."""
     ax, ay = _shear_corners(corners, start, count, sheared, lanes)
@@ -140,12 +140,12 @@ def intersect_mesh(
         return MeshHit(math.inf, NO_TRIANGLE, ZERO)
 
     sheared = prepare_watertight_ray(origin, direction)
-    lanes = _broadcast_ray(sheared, ray.t_start, ray.margin)
+    lanes = broadcast_ray(sheared, ray.t_start, ray.margin)
     best, best_start, best_count = NO_TRIANGLE, 0, 0
     while leaf != NO_LEAF:
         first, count = decode_leaf(leaf)
         counters.triangles += count
-        mask = _filter_triangles(corners, first * FLOATS_PER_TRIANGLE, count, sheared, lanes)
+        mask = filter_triangles(corners, first * FLOATS_PER_TRIANGLE, count, sheared, lanes)
         while mask:
             item = lowest_set_bit(mask)
             mask &= mask - 1

@@ -39,7 +39,8 @@ from ..runtime.sorting import (
     lane_keys,
     least_key,
     store_copies,
-    store_sorted,
+    store_ints,
+    sorted_keys,
 )
 from ..settings import EPSILON_32, EPSILON_64, MAX_BVH_COORDINATE, MAX_INVERSE_DIRECTION, STACK_SIZE
 from .nodes import UPPER_OFFSET, Nodes
@@ -175,7 +176,7 @@ def _t_far(bounds: Array, slab: RayAxis) -> Float8:
 
 
 @inline
-def _intersect_children(bounds: Array, ray: TraversalRay, limit: Float8) -> tuple[Float8, Float8]:
+def intersect_children(bounds: Array, ray: TraversalRay, limit: Float8) -> tuple[Float8, Float8]:
     """Return where a ray enters and leaves each child's box. It misses if enter > leave."""
     x, y, z = ray.x, ray.y, ray.z
     enter = max(max(_t_near(bounds, x), _t_near(bounds, y)), max(_t_near(bounds, z), splat(0.0)))
@@ -214,7 +215,7 @@ def make_leaf_iterator(
                     child = node.child[lowest_set_bit(hit_mask)]
                     continue
                 keys = lane_keys(enter, leave)
-                store_sorted(stack, stack_size, keys)
+                store_ints(stack, stack_size, sorted_keys(keys))
                 store_copies(stack, STACK_SIZE + stack_size, child)
                 stack_size += popcount(hit_mask) - 1  # all but the nearest, which is visited now
                 child = node.child[least_key(keys) & LANE_BITS]
@@ -226,5 +227,5 @@ def make_leaf_iterator(
     return inline(next_leaf_hit)
 
 
-next_leaf = make_leaf_iterator(_intersect_children)
+next_leaf = make_leaf_iterator(intersect_children)
 """Return the next leaf whose box a ray hits by `t_max`, or `NO_LEAF`; and the stack's new size."""

@@ -60,11 +60,11 @@ def instruction(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., 
     return decorate
 
 
-def broadcast(builder: Any, value: Any) -> Any:
+def broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:
     """Emit an LLVM vector that has one value in every lane."""
-    blank = ir.VectorType(value.type, LANES)(ir.Undefined)
+    blank = ir.VectorType(value.type, lanes)(ir.Undefined)
     first = builder.insert_element(blank, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, INTS([0] * LANES))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)([0] * lanes))
 
 
 def lanes_at(context: Any, builder: Any, kind: Any, values: Any, start: Any) -> Any:

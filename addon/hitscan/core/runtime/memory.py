@@ -42,7 +42,7 @@ def stack_array(dtype: Any, count: int) -> Callable[[], Array]:
 
     def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=count)
-        data.align = 32
+        data.align = 64
         return _flat_array(context, builder, kind, data, context.get_constant(numba.intp, count))
 
     return cast("Callable[[], Array]", intrinsic(lambda _typing: (kind(), generate)))

@@ -122,6 +122,21 @@ def less_equal_mask(_context: Any, builder: Any, a: Any, b: Any) -> Any:
     return builder.zext(bits, ir.IntType(64))
 
 
+BYTE_LANES = 64
+"""The number of bytes that `equal_bytes_mask` compares, which is one for each bit of its mask."""
+_BYTES = types.Array(numba.uint8, 1, "C")
+
+
+@instruction(numba.int64(_BYTES, numba.int64))
+def equal_bytes_mask(context: Any, builder: Any, values: Any, wanted: Any) -> Any:
+    """Return a bit mask that has bit i set where byte i of an array of 64 is the wanted one."""
+    kind = ir.VectorType(ir.IntType(8), BYTE_LANES)
+    data = context.make_array(_BYTES)(context, builder, values).data
+    loaded = builder.load(builder.bitcast(data, kind.as_pointer()), align=1)
+    copies = broadcast(builder, builder.trunc(wanted, kind.element), BYTE_LANES)
+    return builder.bitcast(builder.icmp_unsigned("==", loaded, copies), ir.IntType(BYTE_LANES))
+
+
 @instruction(numba.int64(numba.int64))
 def lowest_set_bit(_context: Any, builder: Any, mask: Any) -> Any:
     """Return the index of a mask's lowest set bit, which `mask &= mask - 1` then clears."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 
 from .instructions import INTS, LANES, broadcast, float8, instruction, int8, int_array, lanes_at
 
@@ -44,18 +45,48 @@ def least_key(_context: Any, builder: Any, keys: Any) -> Any:
     return builder.sext(builder.extract_element(keys, ir.IntType(32)(0)), ir.IntType(64))
 
 
-@instruction(numba.void(int_array, numba.int64, int8))
-def store_sorted(context: Any, builder: Any, ints: Any, start: Any, keys: Any) -> Any:
-    """Write eight keys to `ints` from index `start`, greatest first, by a bitonic sorting
-    network.
-    """
+@instruction(int8(int8))
+def sorted_keys(_context: Any, builder: Any, keys: Any) -> Any:
+    """Return eight keys with the greatest first, by a bitonic sorting network."""
     for flip in (1, 3, 1, 7, 2, 1):
         others = _partners(builder, keys, flip)
         larger = builder.select(builder.icmp_signed(">", keys, others), keys, others)
         smaller = builder.select(builder.icmp_signed("<", keys, others), keys, others)
         choice = [index if index < index ^ flip else LANES + index for index in range(LANES)]
         keys = builder.shuffle_vector(larger, smaller, INTS(choice))
-    builder.store(keys, lanes_at(context, builder, int_array, ints, start), align=4)
+    return keys
+
+
+def _packing_order(mask: int) -> list[int]:
+    return sorted(range(LANES), key=lambda index: not mask >> index & 1)
+
+
+@instruction(int8(numba.int64))
+def set_lanes_first(context: Any, builder: Any, mask: Any) -> Any:
+    """Return the indices of the lanes whose bits are set in a mask, followed by the others."""
+    rows = bytearray(index for each in range(1 << LANES) for index in _packing_order(each))
+    table = cgutils.make_bytearray(rows)
+    row_type = ir.VectorType(ir.IntType(8), LANES)
+    start = context.insert_unique_const(builder.module, ".packing_orders", table)
+    row = builder.gep(builder.bitcast(start, row_type.as_pointer()), [mask])
+    return builder.zext(builder.load(row, align=1), INTS)
+
+
+@instruction(int8(int_array, numba.int64, int8))
+def load_in_order(context: Any, builder: Any, ints: Any, start: Any, keys: Any) -> Any:
+    """Return the eight elements of `ints` from index `start`, in the order of the keys' lanes."""
+    values = builder.load(lanes_at(context, builder, int_array, ints, start), align=4)
+    lanes, result = builder.and_(keys, INTS([LANE_BITS] * LANES)), INTS(ir.Undefined)
+    for index in map(ir.IntType(32), range(LANES)):  # LLVM makes one permutation of these
+        value = builder.extract_element(values, builder.extract_element(lanes, index))
+        result = builder.insert_element(result, value, index)
+    return result
+
+
+@instruction(numba.void(int_array, numba.int64, int8))
+def store_ints(context: Any, builder: Any, ints: Any, start: Any, values: Any) -> Any:
+    """Write eight integers to `ints`, from index `start`."""
+    builder.store(values, lanes_at(context, builder, int_array, ints, start), align=4)
     return context.get_dummy_value()
 
 

@@ -16,7 +16,7 @@ BAD_INPUT = -1
 
 
 @inline
-def _in_range(point: Vec3) -> bool:
+def is_in_range(point: Vec3) -> bool:
     """Return whether each coordinate of a point is a number within `MAX_COORDINATE` of zero."""
     x, y, z = point
     return abs(x) <= MAX_COORDINATE and abs(y) <= MAX_COORDINATE and abs(z) <= MAX_COORDINATE
@@ -40,7 +40,7 @@ def make_batch_loop(run_query: Callable[..., int]) -> Callable[..., int]:
         written = 0
         for index in range(len(starts)):
             start, end = row(starts, index), row(ends, index)
-            if not (_in_range(start) and _in_range(end)):
+            if not (is_in_range(start) and is_in_range(end)):
                 return BAD_INPUT
             rotation = quaternion(rotations[min(index, len(rotations) - 1)])
             counts[index] = hit_count = run_query(

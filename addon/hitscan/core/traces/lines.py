@@ -50,7 +50,7 @@ def _reversed_unit(direction: Vec3) -> Vec3:
 
 
 @inline
-def _write_hit(
+def write_line_hit(
     hit: HitRecord, query: QueryRecord, start: Vec3, direction: Vec3, intersection: RayIntersection
 ) -> None:
     """Write a line's hit into `hit`. A trace's normals oppose it, and a ray's point outward."""
@@ -97,7 +97,7 @@ def _visit_with_line(
             t_max = intersection.t
         if first + hit_count < len(hits):
             hit = hits[first + hit_count]
-            _write_hit(hit, query, start, direction, intersection)
+            write_line_hit(hit, query, start, direction, intersection)
             write_hit_identity(hit, world, query, collider, intersection.triangle, response)
         hit_count += 1
         if query.mode != ALL_FACES:

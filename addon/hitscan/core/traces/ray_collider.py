@@ -64,6 +64,31 @@ def _intersect_convex(
 
 
 @inline
+def intersect_solid(
+    collider: ColliderRecord, query: QueryRecord, origin: Vec3, direction: Vec3, t_min: float
+) -> RayIntersection:
+    """Return the first intersection of a local-space ray with a collider that is not a mesh."""
+    shape = shape_at(collider.shape)
+    if shape.kind != VOXELS:
+        return _intersect_convex(collider, query, origin, direction, t_min)
+    t, normal, code = math.inf, ZERO, NO_TRIANGLE
+    if t_min == 0:  # a voxel grid reports only its first hit
+        policy = to_int64(query.voxel_policy)
+        t, normal, code = intersect_voxels(shape, origin, direction, query.t_max, policy)
+    return RayIntersection(t, normal, code, t == 0)
+
+
+@inline
+def intersection_to_world(
+    collider: ColliderRecord, direction: Vec3, local: RayIntersection
+) -> RayIntersection:
+    """Return a world ray's intersection with its normal as a unit vector in world space."""
+    normal = transform_normal(collider.to_local, local.normal)
+    normal = normalize_or(normal if max_abs(normal) > 0 else scale(direction, -1.0), ZERO)
+    return RayIntersection(local.t, normal, local.triangle, local.started_inside)
+
+
+@inline
 def intersect_collider(
     collider: ColliderRecord,
     query: QueryRecord,
@@ -85,17 +110,8 @@ def intersect_collider(
             shape, local_origin, local_direction, t_min, t_max, cull, any_hit, counters
         )
         local = RayIntersection(hit.t, hit.normal, hit.triangle, False)
-    elif shape.kind == VOXELS:
-        t, normal, code = math.inf, ZERO, NO_TRIANGLE
-        if t_min == 0:  # a voxel grid reports only its first hit
-            t, normal, code = intersect_voxels(
-                shape, local_origin, local_direction, query.t_max, to_int64(query.voxel_policy)
-            )
-        local = RayIntersection(t, normal, code, t == 0)
     else:
-        local = _intersect_convex(collider, query, local_origin, local_direction, t_min)
+        local = intersect_solid(collider, query, local_origin, local_direction, t_min)
     if local.t > t_max or local.t == math.inf:
         return RayIntersection(math.inf, ZERO, NO_TRIANGLE, False)
-    normal = transform_normal(collider.to_local, local.normal)
-    normal = normalize_or(normal if max_abs(normal) > 0 else scale(direction, -1.0), ZERO)
-    return RayIntersection(local.t, normal, local.triangle, local.started_inside)
+    return intersection_to_world(collider, direction, local)

@@ -14,6 +14,7 @@ from ..geometry.inputs import Numbers, as_segments, as_vector, require_in_range
 from ..runtime.arrays import Array
 from ..runtime.counters import CounterRecords, new_counters
 from ..runtime.threads import map_chunks
+from ..settings import MIN_WAVEFRONT_BATCH
 from .batch_loop import BAD_INPUT
 from .hits import ENDPOINTS_SIZE, Hit
 from .lines import trace_lines
@@ -26,6 +27,7 @@ from .query_setup import (
     prepare_query,
 )
 from .records import ANY_HIT, CLOSEST_HIT, UNTIL_BLOCK, HitRecord, HitRecords
+from .wavefronts.tracing import trace_wavefront
 
 _ENDPOINTS = struct.Struct("6d")
 _HIT_SIZE = HitRecord.dtype.itemsize
@@ -212,6 +214,8 @@ class QueryRunner:
 
         def prepare() -> tuple[PreparedQuery, WorldArrays, Mapping[int, Body]]:
             query = self._prepared_query(request, filters)
+            if query.kernel is trace_lines and not is_multi and len(starts) >= MIN_WAVEFRONT_BATCH:
+                query = query._replace(kernel=trace_wavefront)
             query.kernel.prepare()
             return query, *self.prepare()
 

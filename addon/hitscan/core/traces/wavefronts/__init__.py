@@ -1,0 +1,1 @@
+"""Large batches of lines, traced many at a time. `tracing.py` outlines the method."""
