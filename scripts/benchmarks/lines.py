@@ -71,7 +71,10 @@ def _report_level(report: BenchmarkReport, path: Path | None) -> None:
         _loop(scene.ray_cast, [depsgraph] * LOOP_RAYS, few_starts, few_directions),
     )
     rates = f"{RAYS / all_threads / 1e6:.1f} against {RAYS / peer / 1e6:.1f} million a second"
-    measure, result = "`trace_batch`, all cores, against Embree's rate", f"{peer / all_threads:.2f}x"
+    measure, result = (
+        "`trace_batch`, all cores, against Embree's rate",
+        f"{peer / all_threads:.2f}x",
+    )
     report.add_row(measure, f"{result} ({rates})", "1x", met=all_threads <= peer)
     ratio = looped * RAYS / LOOP_RAYS / all_threads
     report.add_row(

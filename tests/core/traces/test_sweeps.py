@@ -119,6 +119,27 @@ def test_round_targets_match_the_reference(mover, target, rng):
     assert hits > 20
 
 
+@pytest.mark.parametrize("mover", [Sphere(0.5), Capsule(0.5, 1), Box((0.5, 0.5, 1))], ids=repr)
+@pytest.mark.parametrize("on_a_grid", [False, True])
+def test_a_convex_mesh_stops_a_sweep_where_its_hull_does(mover, on_a_grid, rng):
+    """Triangles have routines of their own. On a grid, shapes graze and meet along lines."""
+    hull = Hull([*(2 * shapes.cube()[0][:6]), (2, 0, 1)])
+    starts, ends = rng.integers(-10, 11, (2, 20_000, 3)) / 2 + rng.random((2, 20_000, 3)) * (
+        not on_a_grid
+    )
+    ends[::2, 1:], rotations = starts[::2, 1:], None if on_a_grid else rng.normal(size=(20_000, 4))
+    solid_hits, hits = (
+        world_of(each).trace_batch(starts, ends, mover, rotations, cull_back_faces=False)
+        for each in (hull, Mesh(hull.vertices, hull.triangles))
+    )
+    outside = ~solid_hits.initial_overlap
+    assert np.array_equal(hits.blocking_hit[outside], solid_hits.blocking_hit[outside])
+    assert np.abs(hits.distance - solid_hits.distance)[outside].max() < 1e-4
+    if not on_a_grid:
+        assert np.abs(hits.normal - solid_hits.normal)[outside].max() < 1e-4
+        assert np.abs(hits.impact_point - solid_hits.impact_point)[outside].max() < 1e-4
+
+
 def test_an_ellipsoid():
     world = world_of(Sphere(1), matrix=np.diag([3, 1, 2, 1]))
     assert world.trace((-9, 0, 0), (0, 0, 0), Sphere(0.5)).distance == approx(5.5)

@@ -38,9 +38,9 @@ from ..runtime.sorting import (
     greatest_key_for,
     lane_keys,
     least_key,
+    sorted_keys,
     store_copies,
     store_ints,
-    sorted_keys,
 )
 from ..settings import EPSILON_32, EPSILON_64, MAX_BVH_COORDINATE, MAX_INVERSE_DIRECTION, STACK_SIZE
 from .nodes import UPPER_OFFSET, Nodes

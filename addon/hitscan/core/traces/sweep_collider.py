@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ..bvh.mesh import ints_in
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..bvh.sweep_mesh import ColliderSweepHit, MeshSweep, sweep_mesh
+from ..bvh.sweep_mesh import sweep_mesh
+from ..bvh.sweep_records import ColliderSweepHit, MeshSweep
 from ..colliders.records import ColliderRecord
 from ..geometry.convex import doubles_in, planes_in
 from ..geometry.gjk import ConvexProxy

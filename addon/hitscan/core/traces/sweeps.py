@@ -3,7 +3,7 @@
 import math
 from typing import TypeAlias
 
-from ..bvh.sweep_mesh import ColliderSweepHit
+from ..bvh.sweep_records import ColliderSweepHit
 from ..colliders.records import WorldArrays
 from ..geometry.sweep import MovingShape
 from ..geometry.vectors import (

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ...errors import InputError
-from ..bvh.sweep_mesh import MeshSweep
+from ..bvh.sweep_records import MeshSweep
 from ..geometry.sweep import MovingShape
 from ..geometry.vectors import Affine
 from ..runtime.arrays import Array, frozen

@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..bvh.sweep_mesh import MeshSweep
+from ..bvh.sweep_records import MeshSweep
 from ..geometry.shape import shape_at
 from ..geometry.vectors import Vec3, divide, put, row, sub
 from ..runtime.arrays import Array, IntRows, Ints, Points, to_int64

@@ -12,7 +12,7 @@ from ..bvh.mesh import ints_in
 from ..bvh.nearest import TraversalPoint, next_near_leaf
 from ..bvh.nodes import decode_leaf, nodes_in
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..bvh.sweep_mesh import ColliderSweepHit, MeshSweep, is_better_hit
+from ..bvh.sweep_records import ColliderSweepHit, MeshSweep, is_better_hit
 from ..bvh.traverse import (
     NO_LEAF,
     begin_at_root,
