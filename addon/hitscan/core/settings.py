@@ -110,6 +110,10 @@ RAY_STACK_SIZE = 256
 MIN_WAVEFRONT_BATCH = 512
 """The fewest lines in a batch that is traced as a wavefront, which has a cost to fill and drain."""
 
+LARGE_WAVEFRONT_BATCH = 2**18
+"""The fewest lines for which the wavefront's kernel is compiled, if it has not been. A smaller
+batch does not wait seconds to save milliseconds."""
+
 STACK_SIZE = 512
 """The number of entries in a BVH's build or traversal stack. Splits by count add at most 10 levels,
 and each level leaves 7 entries, or 14 in a search for pairs."""

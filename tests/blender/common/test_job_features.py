@@ -36,7 +36,7 @@ def called(monkeypatch):
         return call(kernel, *arguments)
 
     def recording_unchecked(kernel):
-        features.add(kernel.feature)
+        features.update({kernel.feature} - {"wavefronts"})  # no job waits for that one
         return unchecked(kernel)
 
     monkeypatch.setattr(Kernel, "__call__", recording_call)
@@ -87,6 +87,7 @@ def level(tmp_path, monkeypatch):
         "export a.blend --engine godot --out assets",
         "export a.blend --engine godot --out assets --player",
         "simulate a.blend --object Table --frames 2 --out b.blend",
+        "bake lightmap a.blend --texel-density 2 --samples 4 --out b.blend",
         "bake shadows a.blend --out maps",
         "bake occlusion a.blend --object Table --out b.blend",
         "bake probes a.blend --out probes.json",

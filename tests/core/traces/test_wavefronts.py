@@ -5,10 +5,16 @@ import pytest
 
 from hitscan.core import Box, Capsule, HitBatch, Mesh, Skin, Sphere, VoxelGrid, World
 from hitscan.core.settings import MIN_WAVEFRONT_BATCH
+from hitscan.core.traces.wavefronts.tracing import trace_wavefront
 from hitscan.errors import InputError
 from reference import shapes
 
 COUNT = 6 * MIN_WAVEFRONT_BATCH + 7
+
+
+@pytest.fixture(autouse=True)
+def _compiled():
+    trace_wavefront.prepare()
 
 
 def lone_mesh(rng):

@@ -14,7 +14,7 @@ from ..geometry.inputs import Numbers, as_segments, as_vector, require_in_range
 from ..runtime.arrays import Array
 from ..runtime.counters import CounterRecords, new_counters
 from ..runtime.threads import map_chunks
-from ..settings import MIN_WAVEFRONT_BATCH
+from ..settings import LARGE_WAVEFRONT_BATCH, MIN_WAVEFRONT_BATCH
 from .batch_loop import BAD_INPUT
 from .hits import ENDPOINTS_SIZE, Hit
 from .lines import trace_lines
@@ -71,6 +71,13 @@ def _sort_and_trim_hits(
     rows = records.view((np.void, _HIT_SIZE))  # NumPy copies plain bytes far faster than fields
     sorted_records = HitRecord.array(rows[order].view(HitRecord))
     return sorted_records, np.bincount(trace[order], minlength=len(counts))
+
+
+def _suits_wavefront(count: int) -> bool:
+    """Return whether to trace this many lines as a wavefront, which gives the same hits."""
+    if count < MIN_WAVEFRONT_BATCH:
+        return False
+    return count >= LARGE_WAVEFRONT_BATCH or trace_wavefront.is_compiled
 
 
 class QueryRunner:
@@ -214,7 +221,7 @@ class QueryRunner:
 
         def prepare() -> tuple[PreparedQuery, WorldArrays, Mapping[int, Body]]:
             query = self._prepared_query(request, filters)
-            if query.kernel is trace_lines and not is_multi and len(starts) >= MIN_WAVEFRONT_BATCH:
+            if query.kernel is trace_lines and not is_multi and _suits_wavefront(len(starts)):
                 query = query._replace(kernel=trace_wavefront)
             query.kernel.prepare()
             return query, *self.prepare()

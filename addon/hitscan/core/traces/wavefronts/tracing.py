@@ -112,7 +112,7 @@ def _write_hit(front: Wavefront, line: WavefrontLine, hit: HitRecord) -> None:
     write_hit_identity(hit, world, query, collider, local.triangle, response)
 
 
-@kernel("lines")
+@kernel("wavefronts")
 def trace_wavefront(
     world: WorldArrays,
     queries: QueryRecords,
