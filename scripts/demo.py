@@ -1,4 +1,4 @@
-"""Build a small level, give it colliders, and trace a picture of it. Writes to demo/."""
+"""Build the tutorial's level, light it, check it and export it for Godot. Writes to demo/."""
 
 import sys
 

@@ -8,7 +8,13 @@ from pathlib import Path
 import environments
 
 _VIEWPORT = 0, 28, 1322, 902
-_SCENARIOS = "reference_pages.py", "job_pages.py", "joints_page.py", "lightmap_page.py"
+_SCENARIOS = (
+    "reference_pages.py",
+    "job_pages.py",
+    "joints_page.py",
+    "lightmap_page.py",
+    "journey_page.py",
+)
 
 
 def main(scenarios: list[str]) -> None:

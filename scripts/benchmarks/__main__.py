@@ -80,7 +80,7 @@ def main() -> int:
     """Run the chosen benchmarks and print their tables. Return 1 if any answer was wrong."""
     parser = argparse.ArgumentParser("benchmark.py", description=__doc__)
     names = _benchmarks([], [])
-    parser.add_argument("levels", nargs="*", type=Path, help="default: the demo's")
+    parser.add_argument("levels", nargs="*", type=Path, help="default: our courtyard")
     parser.add_argument("--props", nargs="+", type=Path, default=[], help="default: our own")
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="default: all")
     parser.add_argument(

@@ -14,7 +14,7 @@ RAYS = 2000
 def run(report: BenchmarkReport, paths: list[Path | None]) -> None:
     """Report how often Hitscan and `Scene.ray_cast` agree on rays aimed at each file's triangles.
 
-    A path of None stands for the demo level.
+    A path of None stands for the courtyard.
     """
     report.start_table("Agreement with `Scene.ray_cast`")
     for path in paths:

@@ -59,7 +59,7 @@ def run(report: BenchmarkReport, paths: list[Path | None]) -> None:
         trials = [
             (path, is_found) for path, plant_fault, is_found, _ in rows if plant_fault == name
         ]
-        missed = [path.stem if path else "demo" for path, is_found in trials if not is_found]
+        missed = [path.stem if path else "courtyard" for path, is_found in trials if not is_found]
         result = f"{len(trials) - len(missed)} of {len(trials)}"
         result += f"; not {', '.join(missed)}" if missed else ""
         report.add_row(name.replace("_", " ").capitalize(), result)

@@ -61,7 +61,7 @@ def _add_row(report: BenchmarkReport, name: str, physics: str, found: Comparison
 def run(report: BenchmarkReport, paths: list[Path | None], *, level_count: int) -> None:
     """Report how often each of Godot's physics engines agrees with Hitscan on each file.
 
-    The paths after the first `level_count` are props. None stands for the demo level.
+    The paths after the first `level_count` are props. None stands for the courtyard.
     """
     with scratch_project(godot_program()) as project:
         exports = {}

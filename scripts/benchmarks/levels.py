@@ -15,11 +15,11 @@ def reset_file() -> None:
 
 
 def open_level(path: Path | None) -> str:
-    """Open the file at `path`, or build the demo level if it is None. Return a name to print."""
+    """Open the file at `path`, or build the courtyard if it is None. Return a name to print."""
     if path is None:
         reset_file()
         demo_level.build_level()
-        return "the demo's level"
+        return "the courtyard"
     open_file(path)
     return path.name
 

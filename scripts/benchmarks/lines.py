@@ -35,7 +35,7 @@ def _report_level(report: BenchmarkReport, path: Path | None) -> None:
     """Benchmark line traces beside Embree and Blender on the level in the file `path`.
 
     The table holds how often the hits agree, the speed, and the BVH's build time and memory. With
-    no `path`, the demo level is used.
+    no `path`, the courtyard is used.
     """
     name, scene = open_level(path), bpy.context.scene
     world, depsgraph = scene.hitscan.world(), bpy.context.evaluated_depsgraph_get()

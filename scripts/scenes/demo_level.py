@@ -1,4 +1,4 @@
-"""A courtyard, built from primitives, for the demo, the window tests and the screenshots."""
+"""A courtyard, built from primitives, for the benchmarks, the window tests and the screenshots."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -238,7 +238,7 @@ def main(folder: str, mode: str, scenario: str, *arguments: str) -> None:
     preferences.use_preferences_save = False
     preferences.addons["bl_ext.user_default.hitscan"].preferences.compile_ahead = False
     user = SimulatedUser(Path(folder))
-    sys.path.append(str(Path(__file__).parents[1]))  # scenarios use the demo's level
+    sys.path.append(str(Path(__file__).parents[1]))  # scenarios use `scenes`
 
     def all_steps() -> Steps:
         yield from user.settle(10)
