@@ -82,7 +82,7 @@ def main() -> int:
     from hitscan import jobs
     from hitscan.scene.common.units import metres_per_unit
     from hitscan.scene.lighting.lightmaps.records import stored_lightmap
-    from support.engine_screenshots import Shot
+    from support.engine_screenshots import CameraShot
 
     sys.path.append(str(environments.ROOT / "tests"))
     from reference.baked_view import baked_view
@@ -110,7 +110,9 @@ def main() -> int:
     near, far = scene.camera.data.clip_start * unit, scene.camera.data.clip_end * unit
     own = (own * exposure).clip(0, 1)
     rows, worst = [("Hitscan", own, 0 * own)], 0.0
-    for name, picture in _screenshots(options, Shot(pose, fov, float(exposure), None, near, far)):
+    for name, picture in _screenshots(
+        options, CameraShot(pose, fov, float(exposure), None, near, far)
+    ):
         errors = np.abs(picture * exposure - own) * mask[..., None]
         error, ratio = (
             errors.sum() / own[mask].sum(),

@@ -150,7 +150,7 @@ def _denoised(light: np.ndarray, is_used: np.ndarray) -> np.ndarray:
         return linear_pixels(bpy.data.images.load(render.filepath))
 
 
-class _Run(NamedTuple):
+class _TimedBake(NamedTuple):
     """One bake: its samples, its mean error and its time."""
 
     samples: float
@@ -158,17 +158,19 @@ class _Run(NamedTuple):
     seconds: float
 
 
-def _cycles_runs(peer: CyclesLightmap, reference: Reference) -> tuple[list[_Run], list[_Run]]:
+def _cycles_runs(
+    peer: CyclesLightmap, reference: Reference
+) -> tuple[list[_TimedBake], list[_TimedBake]]:
     """Return whole bakes with more and more samples: as they are, and denoised."""
-    plain, denoised = list[_Run](), list[_Run]()
+    plain, denoised = list[_TimedBake](), list[_TimedBake]()
     for samples in (4**each for each in itertools.count()):
         atlas, seconds = peer.bake(samples)
-        plain.append(_Run(samples, reference.error_of(reference.texels_of(atlas)), seconds))
+        plain.append(_TimedBake(samples, reference.error_of(reference.texels_of(atlas)), seconds))
         if not denoised or denoised[-1].error > _MAX_ERROR:
             started = time.perf_counter()
             smooth = reference.texels_of(_denoised(atlas, atlas[..., 3] > 0))
             total = seconds + time.perf_counter() - started
-            denoised.append(_Run(samples, reference.error_of(smooth), total))
+            denoised.append(_TimedBake(samples, reference.error_of(smooth), total))
         if samples > 1 and (plain[-1].error <= _MAX_ERROR or 4 * seconds > _LONGEST_BAKE):
             break
     # Further bakes cover only the strips. A whole one's time would grow as it has so far.
@@ -177,12 +179,12 @@ def _cycles_runs(peer: CyclesLightmap, reference: Reference) -> tuple[list[_Run]
         light = np.vstack([peer.bake(samples, each)[0] for each in reference.strips])
         seconds = plain[-1].seconds + per_sample * (samples - plain[-1].samples)
         plain.append(
-            _Run(samples, reference.error_of(light[reference.is_compared][:, :3]), seconds)
+            _TimedBake(samples, reference.error_of(light[reference.is_compared][:, :3]), seconds)
         )
     return plain, denoised
 
 
-def _run_at_error(runs: list[_Run]) -> _Run | None:
+def _run_at_error(runs: list[_TimedBake]) -> _TimedBake | None:
     """Return the run that would just reach `_MAX_ERROR`, between the two that lie around it."""
     if runs[0].error <= _MAX_ERROR:
         return runs[0]
@@ -193,20 +195,20 @@ def _run_at_error(runs: list[_Run]) -> _Run | None:
             seconds = np.interp(
                 samples, (before.samples, after.samples), (before.seconds, after.seconds)
             )
-            return _Run(samples, _MAX_ERROR, float(seconds))
+            return _TimedBake(samples, _MAX_ERROR, float(seconds))
     return None
 
 
-def _hitscan_runs(bake: Callable[[int], Any], reference: Reference) -> Iterator[_Run]:
+def _hitscan_runs(bake: Callable[[int], Any], reference: Reference) -> Iterator[_TimedBake]:
     """Yield whole jobs with more and more samples, until one is within `_MAX_ERROR`."""
     for samples in (2 << each for each in range(10)):
         atlas, seconds, _ = bake(samples)
-        yield (run := _Run(samples, reference.error_of(reference.texels_of(atlas)), seconds))
+        yield (run := _TimedBake(samples, reference.error_of(reference.texels_of(atlas)), seconds))
         if run.error <= _MAX_ERROR:
             return
 
 
-def _describe(runs: list[_Run]) -> str:
+def _describe(runs: list[_TimedBake]) -> str:
     if run := _run_at_error(runs):
         return f"{run.seconds:.1f} s, at {run.samples:.0f} samples"
     return f"over {runs[-1].seconds:.0f} s: {runs[-1].error:.1%} at {runs[-1].samples:.0f} samples"

@@ -41,7 +41,7 @@ _CHROMIUM_FLAGS = (
 )
 
 
-class Shot(NamedTuple):
+class CameraShot(NamedTuple):
     """One view to draw, in Blender's axes and in metres."""
 
     matrix: Any
@@ -55,7 +55,7 @@ class Shot(NamedTuple):
     far: float = 1000
 
 
-def _job(file: str, shots: Sequence[Shot], size: tuple[int, int]) -> str:
+def _job(file: str, shots: Sequence[CameraShot], size: tuple[int, int]) -> str:
     """Return the JSON that tells either engine what to draw."""
     entries = [
         each._asdict()
@@ -68,7 +68,7 @@ def _job(file: str, shots: Sequence[Shot], size: tuple[int, int]) -> str:
     return json.dumps({"file": file, "width": size[0], "height": size[1], "shots": entries})
 
 
-def _linear(content: bytes, size: tuple[int, int], shot: Shot) -> Any:
+def _linear(content: bytes, size: tuple[int, int], shot: CameraShot) -> Any:
     srgb = np.frombuffer(content, np.uint8).reshape(size[1], size[0], -1)[..., :3] / 255
     return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4) / shot.exposure
 
@@ -88,7 +88,7 @@ def godot_screenshots(
     program: str,
     project: Path,
     scene: Path,
-    shots: Sequence[Shot],
+    shots: Sequence[CameraShot],
     size: tuple[int, int],
     method: str,
 ) -> list[Any]:
@@ -115,7 +115,7 @@ def chromium_program() -> str | None:
 
 
 def three_screenshots(
-    lightmap: Path, shots: Sequence[Shot], size: tuple[int, int]
+    lightmap: Path, shots: Sequence[CameraShot], size: tuple[int, int]
 ) -> tuple[list[Any], dict[str, Any]]:
     """Return the pictures that three.js draws of a lightmap's JSON file, and its `info.memory`.
 

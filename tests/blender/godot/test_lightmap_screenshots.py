@@ -16,7 +16,7 @@ from reference.exports import report_of
 from reference.lit_exports import lit_cube, make_up_lightmap
 from reference.scenes import link
 from support import engine_screenshots as engines
-from support.engine_screenshots import Shot
+from support.engine_screenshots import CameraShot
 
 SIZE, FOV, SUN, BULB = (96, 96), 50, 0.8, 12
 SKY = np.array([[0.7, 0.6, 0.5], [0.2, 0, 0], [0, 0.2, 0], [0, 0, 0.2], *[(0.05, 0, 0.03)] * 5])
@@ -29,10 +29,10 @@ def looking_down(x, y, z):
 
 
 SHOTS = [
-    Shot(looking_down(0, 0, 10), FOV),
-    Shot(looking_down(0, -20, 2), 2),
-    *(Shot(looking_down(x, y, z + 20), 1.2, ball=(x, y, z)) for x, y, z in BALLS),
-    Shot(looking_down(-5, 7, 3), 2),
+    CameraShot(looking_down(0, 0, 10), FOV),
+    CameraShot(looking_down(0, -20, 2), 2),
+    *(CameraShot(looking_down(x, y, z + 20), 1.2, ball=(x, y, z)) for x, y, z in BALLS),
+    CameraShot(looking_down(-5, 7, 3), 2),
 ]
 
 

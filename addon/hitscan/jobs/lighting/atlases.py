@@ -39,7 +39,7 @@ from .bake import BakeResult
 from .files import write_files
 
 
-class Lamps(NamedTuple):
+class LampNames(NamedTuple):
     """The names of the lamps that a lightmap holds in full, and of those that give a bounce."""
 
     baked: Sequence[str] = ()
@@ -124,7 +124,7 @@ class AtlasBake:
         pairs = zip(tiles + self.kept, moved, strict=True)
         return [tile._replace(rectangle=each) for tile, each in pairs], merged
 
-    def require_same_modes(self, lamps: Lamps) -> None:
+    def require_same_modes(self, lamps: LampNames) -> None:
         """Raise `InputError` if what is kept has a lamp's direct light and this bake would not.
 
         Or the other way round. An engine could then light only one of the two parts rightly.
@@ -139,13 +139,13 @@ class AtlasBake:
                 "baked, so bake the whole level and not a selection"
             )
 
-    def _all_lamps(self, lamps: Lamps) -> Lamps:
+    def _all_lamps(self, lamps: LampNames) -> LampNames:
         """Return the lamps of this bake, and those of the earlier one if some of that is kept."""
         earlier = stored_lightmap(self.scene, self.kind) if self.kept else None
         if earlier is None:
             return lamps
         named = {*lamps.baked, *lamps.bounce_only}
-        return Lamps(
+        return LampNames(
             [*lamps.baked, *(each for each in earlier.baked_lamps if each not in named)],
             [*lamps.bounce_only, *(e for e in earlier.bounce_only_lamps if e not in named)],
         )
@@ -166,7 +166,11 @@ class AtlasBake:
         ]
 
     def _commit(
-        self, tiles: list[_Tile], sizes: list[tuple[int, int]], images: list[Image], lamps: Lamps
+        self,
+        tiles: list[_Tile],
+        sizes: list[tuple[int, int]],
+        images: list[Image],
+        lamps: LampNames,
     ) -> Steps[None]:
         """Put the UVs and the records in place, and remove the earlier bake's images."""
         yield from store_uvs(self.layout.groups)
@@ -183,7 +187,7 @@ class AtlasBake:
         show_bake(self.scene, self.kind)
 
     def _document(
-        self, tiles: list[_Tile], sizes: list[tuple[int, int]], names: list[str], lamps: Lamps
+        self, tiles: list[_Tile], sizes: list[tuple[int, int]], names: list[str], lamps: LampNames
     ) -> dict[str, Any]:
         """Return the JSON that describes a bake whose images have these names."""
         objects = [
@@ -204,7 +208,7 @@ class AtlasBake:
             "bounce_only_lamps": [*lamps.bounce_only],
         }
 
-    def store(self, atlases: list[Array], lamps: Lamps) -> Steps[BakeResult]:
+    def store(self, atlases: list[Array], lamps: LampNames) -> Steps[BakeResult]:
         """Store the baked atlases and the UVs in the scene. The images are packed, or are files."""
         tiles, atlases = yield from self._merged(atlases)
         sizes, lamps = [each.shape[1::-1] for each in atlases], self._all_lamps(lamps)

@@ -72,9 +72,9 @@ def _require_light(render_scene: RenderScene, environment: Environment) -> None:
         )
 
 
-def _lamps_of(render_scene: RenderScene) -> atlases.Lamps:
+def _lamps_of(render_scene: RenderScene) -> atlases.LampNames:
     names = {each.name: each.bounce_only for each in render_scene.lights}
-    return atlases.Lamps([e for e in names if not names[e]], [e for e in names if names[e]])
+    return atlases.LampNames([e for e in names if not names[e]], [e for e in names if names[e]])
 
 
 def _trace(

@@ -19,7 +19,7 @@ from ...formats.shadow_maps import file_stem
 from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.roles import is_collider
 from ...scene.lighting import bake_targets
-from ...scene.lighting.lightmaps.layout import BORDER, Placement
+from ...scene.lighting.lightmaps.layout import BORDER, PlacedReceiver
 from ...scene.lighting.reading import RenderScene, read_render_scene_in_steps
 from ...steps import Steps, uncancellable, with_status
 from ...tasks import Progress, on_thread, step_progress
@@ -114,7 +114,7 @@ def _bake_image(
 
 
 def _bake_rectangle(
-    stage: LightingScene, placement: Placement, shade: _Shader, progress: Progress
+    stage: LightingScene, placement: PlacedReceiver, shade: _Shader, progress: Progress
 ) -> Array:
     """Return the texels of one rectangle of an atlas, with its border."""
     receiver, uvs, (*_, width, height) = placement
@@ -151,7 +151,7 @@ def _bake_atlases(
             images[each.rectangle.atlas][each.rectangle.window] = texels
         return images
 
-    result = yield from job.store((yield from on_thread("Baking", compute)), atlases.Lamps())
+    result = yield from job.store((yield from on_thread("Baking", compute)), atlases.LampNames())
     result.warnings[:0] = render_scene.warnings
     return result
 

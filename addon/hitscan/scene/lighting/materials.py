@@ -20,8 +20,8 @@ from .shading.cache import trim_cache
 from .shading.closures import QUANTITIES
 from .shading.dependencies import SurfaceInput
 from .shading.evaluation import Use, evaluate
-from .shading.mesh_groups import MeshGroup, MeshInstance, ShadedMesh
-from .shading.plans import Channel, MaterialPlan, MaterialPlanner, fallback_of
+from .shading.mesh_groups import MeshGroup, ShadedInstance, ShadedMesh
+from .shading.plans import MaterialPlan, MaterialPlanner, QuantityPlan, fallback_of
 from .shading.surface_inputs import as_rgba, instance_randoms, read_mesh_input, read_object_input
 
 _LOCATION, _RANDOM = SurfaceInput("info", "Location"), SurfaceInput("info", "Random")
@@ -37,7 +37,7 @@ class ShadedObject(NamedTuple):
     """The `session_uid` of the object."""
 
 
-def _direct_map(group: MeshGroup, channel: Channel) -> SurfaceMap | None:
+def _direct_map(group: MeshGroup, channel: QuantityPlan) -> SurfaceMap | None:
     """Return the map of a channel that is read without Cycles, or None if it is a constant."""
     values = None
     if channel.corner_input:
@@ -139,7 +139,7 @@ class MaterialReader:
                 self._randoms = instance_randoms(self._depsgraph)
             if (random := self._randoms.get((shaded.uid, matrix.tobytes()))) is not None:
                 inputs[_RANDOM] = as_rgba([random])
-        shaded.group.instances.append(MeshInstance(matrix, inputs))
+        shaded.group.instances.append(ShadedInstance(matrix, inputs))
         return len(shaded.group.instances) - 1
 
     def finish(

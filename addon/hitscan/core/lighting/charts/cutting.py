@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from .flattening import Charts, boxed
-from .meshes import Runs
+from .meshes import LabelRuns
 from .settings import (
     BALANCE_WEIGHT,
     CHART_GAP,
@@ -45,7 +45,7 @@ def _best_cuts(charts: Charts, density: float, is_open: Array) -> Array:
     The faces of each open chart are swept along both axes, as for the surface area heuristic. The
     cost of a cut is the texels of the two boxes.
     """
-    low, high = Runs(charts.mesh.corner_faces).bounds(charts.points)
+    low, high = LabelRuns(charts.mesh.corner_faces).bounds(charts.points)
     faces = np.flatnonzero(is_open[charts.labels])
     whole = box_texels(charts.extents, density)
     best, is_beyond = np.full(len(whole), np.inf), np.zeros(len(low), bool)

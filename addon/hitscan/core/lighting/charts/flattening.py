@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runtime.arrays import Array
-from .meshes import PolygonMesh, Runs, chart_labels, face_links, signed_areas
+from .meshes import LabelRuns, PolygonMesh, chart_labels, face_links, signed_areas
 from .overlaps import find_overlaps
 from .settings import MAX_PEELING_ROUNDS, MIN_FACING
 
@@ -34,7 +34,7 @@ def boxed(mesh: PolygonMesh, links: Array, points: Array) -> Charts:
     """
     labels = chart_labels(mesh, links)
     corner_labels = labels[mesh.corner_faces]
-    runs, flat = Runs(corner_labels), points[:, 0] + 1j * points[:, 1]
+    runs, flat = LabelRuns(corner_labels), points[:, 0] + 1j * points[:, 1]
     edges = flat[mesh.next_corners] - flat
     lengths = np.abs(edges)
     is_longest = lengths == runs.reduce(np.maximum, lengths)[corner_labels]
@@ -63,7 +63,7 @@ def _projected(mesh: PolygonMesh, labels: Array, uvs: Array) -> tuple[Array, Arr
     A chart that bends too far for its mean normal keeps its `uvs`. Every chart gets its true area.
     """
     triangle_labels, corner_labels = labels[mesh.triangle_faces], labels[mesh.corner_faces]
-    runs = Runs(triangle_labels)
+    runs = LabelRuns(triangle_labels)
     normals = runs.reduce(np.add, mesh.area_vectors)
     normals[~normals.any(axis=1)] = 0, 0, 1
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
@@ -77,7 +77,7 @@ def _projected(mesh: PolygonMesh, labels: Array, uvs: Array) -> tuple[Array, Arr
     points = np.where(is_flat[corner_labels, None], placed[:, :2], uvs)
     flat_areas = runs.reduce(np.add, np.abs(signed_areas(points[mesh.triangles])))
     scales = np.sqrt(np.divide(areas, flat_areas, out=np.ones(len(areas)), where=flat_areas > 0))
-    heights = Runs(mesh.corner_faces).reduce(np.maximum, placed[:, 2])
+    heights = LabelRuns(mesh.corner_faces).reduce(np.maximum, placed[:, 2])
     return points * scales[corner_labels, None], heights
 
 

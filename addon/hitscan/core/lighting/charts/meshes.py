@@ -117,7 +117,7 @@ def chart_labels(mesh: PolygonMesh, links: Array) -> Array:
     return np.unique(connected_components(len(mesh.face_starts), links), return_inverse=True)[1]
 
 
-class Runs:
+class LabelRuns:
     """Items sorted into one run for each label. Every label from 0 up must have an item."""
 
     def __init__(self, labels: Array) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from .meshes import (
+    LabelRuns,
     PolygonMesh,
-    Runs,
     border_corners,
     chart_labels,
     face_links,
@@ -60,7 +60,7 @@ def find_overlaps(corners: Array, labels: Array, min_lines: int = SCAN_LINES[1])
     if it starts before an earlier one has ended.
     """
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    runs, (factor, _, max_lines) = Runs(labels), SCAN_LINES
+    runs, (factor, _, max_lines) = LabelRuns(labels), SCAN_LINES
     low = runs.reduce(np.minimum, corners.min(axis=1))
     extent = (runs.reduce(np.maximum, corners.max(axis=1)) - low).clip(1e-30)
     corners = (corners - low[labels, None]) / extent[labels, None]

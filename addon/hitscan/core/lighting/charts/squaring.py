@@ -7,7 +7,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from .flattening import Charts
-from .meshes import Runs, signed_areas
+from .meshes import LabelRuns, signed_areas
 from .overlaps import find_overlaps
 from .settings import SQUARING_STRETCH
 
@@ -39,7 +39,7 @@ def squared(charts: Charts) -> Charts:
     A chart stays as it is if it would fill no more of its box, stretch too far or overlap itself.
     """
     mesh, corner_labels = charts.mesh, charts.labels[charts.mesh.corner_faces]
-    runs, labels = Runs(corner_labels), charts.labels[mesh.triangle_faces]
+    runs, labels = LabelRuns(corner_labels), charts.labels[mesh.triangle_faces]
     before = charts.points / charts.extents.clip(1e-30)[corner_labels]
     quads = np.empty((4, len(charts.extents), 2))
     for quad, direction in zip(quads, ((-1, -1), (1, -1), (-1, 1), (1, 1)), strict=True):

@@ -46,7 +46,7 @@ from .irradiance_cache import IrradianceCache, find_cached_texel
 from .settings import JITTER_LIMIT
 from .sobol import mix_bits, sobol_2d, texel_sequence
 from .texels import CLEAR, Texel, TexelArrays, triangle_of, weights_of
-from .triangles import WorldTriangle, normal_at, origin_at, weight_gradients
+from .triangles import PlacedTriangle, normal_at, origin_at, weight_gradients
 
 DIRECT = -1
 """The `bounces` of a pass that estimates direct light."""
@@ -68,7 +68,7 @@ class GatherPass(NamedTuple):
 def _jittered_point(
     scene: LightingSceneArrays,
     texel: Texel,
-    triangle: WorldTriangle,
+    triangle: PlacedTriangle,
     lift: Vec3,
     jitter: tuple[float, float],
 ) -> ShadingPoint:

@@ -24,7 +24,7 @@ from .settings import BURIED_REACH, EDGE_INSET
 from .surfaces import SurfaceArrays
 from .triangles import (
     Corners,
-    WorldTriangle,
+    PlacedTriangle,
     interpolate,
     normal_at,
     origin_at,
@@ -77,7 +77,7 @@ def normal_of(texel: Texel) -> Vec3:
 
 
 @inline
-def triangle_of(arrays: SurfaceArrays, texel: Texel) -> WorldTriangle:
+def triangle_of(arrays: SurfaceArrays, texel: Texel) -> PlacedTriangle:
     """Return the triangle that a texel lies on."""
     return world_triangle(arrays, to_int64(texel.surface), to_int64(texel.triangle))
 

@@ -24,7 +24,7 @@ Corners: TypeAlias = tuple[Vec3, Vec3, Vec3]
 """A vector for each corner of a triangle."""
 
 
-class WorldTriangle(NamedTuple):
+class PlacedTriangle(NamedTuple):
     """One triangle of one instance, in world space."""
 
     corners: Corners
@@ -80,7 +80,7 @@ def _world_normal(surface: SurfaceRecord, normals: Array, corner: int, fallback:
 
 
 @subroutine
-def world_triangle(arrays: SurfaceArrays, surface_index: int, triangle_row: int) -> WorldTriangle:
+def world_triangle(arrays: SurfaceArrays, surface_index: int, triangle_row: int) -> PlacedTriangle:
     """Return a row of `arrays.triangles`, as one of the surfaces places it."""
     surface, triangle = arrays.surfaces[surface_index], arrays.triangles[triangle_row]
     a, b, c = local_corners(triangle)
@@ -95,7 +95,7 @@ def world_triangle(arrays: SurfaceArrays, surface_index: int, triangle_row: int)
         _world_normal(surface, triangle.normals, 1, face),
         _world_normal(surface, triangle.normals, 2, face),
     )
-    return WorldTriangle(corners, normals, face, pixel_corners(surface, triangle))
+    return PlacedTriangle(corners, normals, face, pixel_corners(surface, triangle))
 
 
 @inline
@@ -107,7 +107,7 @@ def weight_gradients(pixels: Corners) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def texel_axes(triangle: WorldTriangle) -> tuple[Vec3, Vec3]:
+def texel_axes(triangle: PlacedTriangle) -> tuple[Vec3, Vec3]:
     """Return the vectors in the world that one pixel along x, and along y, stands for."""
     along_x, along_y = weight_gradients(triangle.pixels)
     a, b, c = triangle.corners
@@ -116,12 +116,12 @@ def texel_axes(triangle: WorldTriangle) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def origin_at(triangle: WorldTriangle, weights: Vec3) -> Vec3:
+def origin_at(triangle: PlacedTriangle, weights: Vec3) -> Vec3:
     """Return where rays start that leave a point of a triangle: just above its face."""
     return add_scaled(interpolate(triangle.corners, weights), triangle.face_normal, RAY_OFFSET)
 
 
 @inline
-def normal_at(triangle: WorldTriangle, weights: Vec3) -> Vec3:
+def normal_at(triangle: PlacedTriangle, weights: Vec3) -> Vec3:
     """Return the unit shading normal at a point of a triangle."""
     return normalize_or(interpolate(triangle.normals, weights), triangle.face_normal)

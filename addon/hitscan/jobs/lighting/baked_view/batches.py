@@ -32,7 +32,7 @@ class PlacedPart(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class DrawBatch:
     """One draw call: `parts` joined, or a single part that is drawn once for each instance."""
 
     parts: tuple[Part, ...]
@@ -58,16 +58,16 @@ class Batch:
         return joined
 
 
-def _joined(placed: list[PlacedPart]) -> Iterator[Batch]:
+def _joined(placed: list[PlacedPart]) -> Iterator[DrawBatch]:
     """Yield batches that join parts of one style and atlas, each up to its limit."""
     sizes = np.array([len(each.part.vertices) for each in placed])
     numbers = (sizes.cumsum() - sizes) // _MAX_JOINED_VERTICES
     for rows in np.split(np.arange(len(placed)), 1 + np.flatnonzero(np.diff(numbers))):
         parts, atlases, instances = zip(*placed[rows[0] : rows[-1] + 1], strict=True)
-        yield Batch(parts, atlases[0], np.array(instances))
+        yield DrawBatch(parts, atlases[0], np.array(instances))
 
 
-def make_batches(placed: Iterable[PlacedPart]) -> list[Batch]:
+def make_batches(placed: Iterable[PlacedPart]) -> list[DrawBatch]:
     """Return the draw calls for some placed parts."""
     uses, batches = defaultdict(list), []
     shared = defaultdict[tuple[Style, int | None], list[PlacedPart]](list)
@@ -75,7 +75,7 @@ def make_batches(placed: Iterable[PlacedPart]) -> list[Batch]:
         uses[each.part, each.atlas].append(each)
     for (part, atlas), group in uses.items():
         if len(group) > 1 and len(group) * len(part.vertices) >= _MIN_INSTANCED_VERTICES:
-            batches.append(Batch((part,), atlas, np.array([each.instance for each in group])))
+            batches.append(DrawBatch((part,), atlas, np.array([each.instance for each in group])))
         else:
             shared[part.style, atlas] += group
     return batches + [batch for group in shared.values() for batch in _joined(group)]

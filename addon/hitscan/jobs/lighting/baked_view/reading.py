@@ -18,9 +18,9 @@ from ....scene.lighting.lightmaps.records import instance_key
 from ....scene.lighting.materials import MaterialReader
 from ....scene.lighting.shading.mesh_groups import MeshGroup
 from ....steps import Steps, with_status
-from .batches import Batch, PlacedPart, make_batches
+from .batches import DrawBatch, PlacedPart, make_batches
 from .parts import Part, split_into_parts
-from .sources import BakedLight, LightFinder
+from .sources import LightFinder, ShownLight
 
 _STAGE = "Reading baked meshes"
 
@@ -60,7 +60,7 @@ class _NewMesh(NamedTuple):
     single_sided: list[bool]
 
 
-class _Use(NamedTuple):
+class _WantedObject(NamedTuple):
     """One object or instance whose parts are wanted."""
 
     key: Hashable
@@ -77,7 +77,7 @@ class _PartReader:
         self._used: dict[Hashable, _CachedMesh] = {}
         self._new: dict[Hashable, _NewMesh] = {}
 
-    def _read_mesh(self, key: Hashable, evaluated: Object, light: BakedLight) -> None:
+    def _read_mesh(self, key: Hashable, evaluated: Object, light: ShownLight) -> None:
         with contextlib.suppress(InputError):  # it has too many triangles to have been baked
             triangles = triangles_of(evaluated.data)
             if len(triangles.triangles) and (corners := light.read(evaluated.data)) is not None:
@@ -85,7 +85,9 @@ class _PartReader:
                 culling = [bool(each and each.use_backface_culling) for each in materials]
                 self._new[key] = _NewMesh(triangles, corners, culling or [False])
 
-    def add(self, evaluated: Object, owner: Object, light: BakedLight, matrix: Array) -> _Use:
+    def add(
+        self, evaluated: Object, owner: Object, light: ShownLight, matrix: Array
+    ) -> _WantedObject:
         """Read what is needed of an evaluated mesh object, at a world matrix."""
         materials = [slot.material for slot in evaluated.material_slots]
         uids = tuple(each and each.original.session_uid for each in materials)
@@ -97,14 +99,14 @@ class _PartReader:
                 self._read_mesh(key, evaluated, light)
         self._used[key].inputs.update((owner.session_uid, evaluated.original.session_uid))
         if key not in self._new:
-            return _Use(key)
+            return _WantedObject(key)
         shaded = self._materials.read(self._new[key].triangles, evaluated, owner, is_evaluated=True)
         if shaded is None:  # a volume
             self._used[key] = self._used[key]._replace(parts=[])
-            return _Use(key)
-        return _Use(key, shaded.group, self._materials.place(shaded, matrix))
+            return _WantedObject(key)
+        return _WantedObject(key, shaded.group, self._materials.place(shaded, matrix))
 
-    def finish(self, uses: list[_Use], unit: float) -> Steps[list[list[Part] | None]]:
+    def finish(self, uses: list[_WantedObject], unit: float) -> Steps[list[list[Part] | None]]:
         """Return the parts of each use, or None if it no longer fits its bake. Renew the cache."""
         materials = yield from self._materials.finish(unit, runs_cycles=True)
         found, uncached = [], set()
@@ -127,7 +129,7 @@ class _PartReader:
 class BakedObjects:
     """The baked objects and instances of a view layer, as draw calls."""
 
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[DrawBatch] = field(default_factory=list)
     instances: Array = field(default_factory=lambda: np.zeros(0, INSTANCE_DTYPE))
     uids: list[int] = field(default_factory=list)
     """The `object_uids` of the depsgraph that was read."""
@@ -155,8 +157,8 @@ class _Found(NamedTuple):
     row: int
     owner: Object
     source: int
-    light: BakedLight
-    use: Callable[[], _Use]
+    light: ShownLight
+    use: Callable[[], _WantedObject]
 
 
 def read_baked_objects(
@@ -180,7 +182,7 @@ def read_baked_objects(
             add = functools.partial(
                 reader.add, evaluated, owner, light, matrices[row].T.astype(float)
             )
-            use = functools.partial(_Use, *add()) if shown.is_instance else add
+            use = functools.partial(_WantedObject, *add()) if shown.is_instance else add
             found.append(_Found(row, owner, evaluated.original.session_uid, light, use))
     uses = []
     for status, each in with_status(_STAGE, found):

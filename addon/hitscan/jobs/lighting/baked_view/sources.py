@@ -22,7 +22,7 @@ from ....scene.lighting.lightmaps.records import (
 _WHOLE_IMAGE = 1.0, 1.0, 0.0, 0.0
 
 
-class BakedLight(NamedTuple):
+class ShownLight(NamedTuple):
     """The baked light of one object or instance."""
 
     atlas: int | None
@@ -34,7 +34,7 @@ class BakedLight(NamedTuple):
     """Gives each triangle corner's UV or colour, or None if the mesh has changed."""
 
 
-LightFinder: TypeAlias = Callable[[Object, InstanceKey, Object], BakedLight | None]
+LightFinder: TypeAlias = Callable[[Object, InstanceKey, Object], ShownLight | None]
 """A function of (the original owner, the instance's key, the evaluated mesh object)."""
 
 
@@ -68,16 +68,16 @@ def stored_light(scene: Scene, kind: str) -> LightFinder:
         each.get("hitscan_bake"): each.session_uid for each in bpy.data.images
     }
     prefers_image = scene.hitscan.lighting.target == "IMAGE"
-    attribute = BakedLight(None, _WHOLE_IMAGE, name, functools.partial(_attribute_colours, name))
+    attribute = ShownLight(None, _WHOLE_IMAGE, name, functools.partial(_attribute_colours, name))
 
-    def in_image(owner: Object, instance: InstanceKey) -> BakedLight | None:
+    def in_image(owner: Object, instance: InstanceKey) -> ShownLight | None:
         if stored and (entry := stored.entry_of(owner, instance)):
             layout, read = (entry.uv_map, entry.fingerprint), functools.partial(_entry_uvs, entry)
-            return BakedLight(entry.image.session_uid, entry.scale_offset, layout, read)
+            return ShownLight(entry.image.session_uid, entry.scale_offset, layout, read)
         image = None if instance else own_images.get(f"{owner.name} {name}")
-        return None if image is None else BakedLight(image, _WHOLE_IMAGE, None, _own_image_uvs)
+        return None if image is None else ShownLight(image, _WHOLE_IMAGE, None, _own_image_uvs)
 
-    def find(owner: Object, instance: InstanceKey, evaluated: Object) -> BakedLight | None:
+    def find(owner: Object, instance: InstanceKey, evaluated: Object) -> ShownLight | None:
         image = in_image(owner, instance)
         if kind == "LIGHTMAP" or (image and prefers_image):
             return image
@@ -93,11 +93,11 @@ def rough_light(preview: Any) -> LightFinder:
         for surface, (owner, instance) in zip(preview.surfaces, preview.owners, strict=True)
     }
 
-    def find(owner: Object, instance: InstanceKey, _evaluated: Object) -> BakedLight | None:
+    def find(owner: Object, instance: InstanceKey, _evaluated: Object) -> ShownLight | None:
         surface = surfaces.get((owner.session_uid, instance))
         if surface is None:
             return None
-        return BakedLight(
+        return ShownLight(
             ~surface.atlas,
             surface.scale_offset,
             id(surface.uvs),

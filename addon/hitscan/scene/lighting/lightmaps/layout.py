@@ -77,7 +77,7 @@ class Rectangle(NamedTuple):
         return self.width / width, self.height / height, self.x / width, self.y / height
 
 
-class Placement(NamedTuple):
+class PlacedReceiver(NamedTuple):
     """A receiver with its UVs and its rectangle."""
 
     receiver: Receiver
@@ -104,7 +104,7 @@ class Layout:
 
     groups: list[UvGroup]
     density: float
-    placements: list[Placement] = field(default_factory=list)
+    placements: list[PlacedReceiver] = field(default_factory=list)
     sizes: list[tuple[int, int]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -134,7 +134,7 @@ def new_unwrap(group: UvGroup, packed: PackedCharts, asked_density: float, limit
     return Unwrap(packed.uvs, UnwrapNote(uv_hash(packed.uvs), *made_for))
 
 
-class _Planner:
+class _LayoutPlanner:
     """Works out one `Layout`."""
 
     def __init__(self, groups: list[UvGroup], settings: LayoutSettings) -> None:
@@ -302,7 +302,9 @@ class _Planner:
             np.concatenate(sizes), self._settings.max_size
         )
         members = ((e, g.unwrap.uvs) for g in layout.groups if g.unwrap for e in g.receivers)
-        layout.placements = [Placement(*e, at) for e, at in zip(members, rectangles, strict=True)]
+        layout.placements = [
+            PlacedReceiver(*e, at) for e, at in zip(members, rectangles, strict=True)
+        ]
         layout.warnings += [f"{k}: {format_names(v)}" for k, v in self._names_by_warning.items()]
 
 
@@ -311,7 +313,7 @@ def lay_out(groups: list[UvGroup], settings: LayoutSettings) -> Steps[Layout]:
 
     Raises `InputError` if a mesh that needs UVs cannot take them, or if there are too many texels.
     """
-    planner = _Planner(groups, settings)
+    planner = _LayoutPlanner(groups, settings)
     yield from planner.choose_uvs()
     planner.require_room()
     yield from planner.unwrap_rest()

@@ -57,7 +57,7 @@ class MeshCopy:
         return self.normals[self.polygons.triangles]
 
 
-class Source(NamedTuple):
+class ReceiverSource(NamedTuple):
     """An evaluated mesh, and the object that makes it."""
 
     mesh: MeshCopy
@@ -72,7 +72,7 @@ class Receiver(NamedTuple):
 
     owner: Object
     instance: InstanceKey
-    source: Source
+    source: ReceiverSource
     matrix: Array
     """The matrix from the mesh's own space to the world, in metres."""
     scale: float
@@ -141,18 +141,22 @@ class _ReceiverReader:
         self._copies: dict[int, MeshCopy | None] = {}
         self._instancers_of_objects: set[Object] = set()
 
-    def _source(self, mesh: Mesh, maker: Object, *, is_generated: bool = False) -> Source | None:
+    def _source(
+        self, mesh: Mesh, maker: Object, *, is_generated: bool = False
+    ) -> ReceiverSource | None:
         if (pointer := mesh.as_pointer()) not in self._copies:
             self._copies[pointer] = _copy_of(mesh)
         copy = self._copies[pointer]
-        return Source(copy, maker, is_generated) if copy else None
+        return ReceiverSource(copy, maker, is_generated) if copy else None
 
-    def _add(self, owner: Object, key: InstanceKey, source: Source | None, matrix: Array) -> None:
+    def _add(
+        self, owner: Object, key: InstanceKey, source: ReceiverSource | None, matrix: Array
+    ) -> None:
         if source:
             scale = _scale_of(owner) * (1 if source.maker == owner else _scale_of(source.maker))
             self.receivers.found.append(Receiver(owner, key, source, matrix, scale))
 
-    def _instance_source(self, shown: Any) -> Source | None:
+    def _instance_source(self, shown: Any) -> ReceiverSource | None:
         """Return the mesh of an instance, which lasts only while the depsgraph lists it."""
         owner, evaluated = shown.parent.original, shown.instance_object
         maker, mesh = evaluated.original, shown.object.data

@@ -14,7 +14,7 @@ from ....core.runtime.arrays import Array
 from ....core.runtime.groups import row_groups
 from ....steps import Steps, with_status
 from ...common.roles import LIGHTMAP_TAG
-from .receivers import Receiver, Source
+from .receivers import Receiver, ReceiverSource
 from .uv_storage import (
     ModifierUvs,
     Unwrap,
@@ -44,7 +44,7 @@ class UvGroup:
     replaces_artists_map: bool = False
 
     @cached_property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[ReceiverSource]:
         """The distinct sources of the receivers."""
         return [*dict.fromkeys(each.source for each in self.receivers)]
 
@@ -129,7 +129,7 @@ class UvGroup:
 def group_receivers(receivers: Iterable[Receiver]) -> Steps[list[UvGroup]]:
     """Return the groups of receivers that share UVs: by base mesh, or by what modifiers make."""
     groups: dict[Hashable, UvGroup] = {}
-    by_source: dict[Source, UvGroup] = {}
+    by_source: dict[ReceiverSource, UvGroup] = {}
     for status, receiver in with_status("Reading meshes", [*receivers]):
         if (source := receiver.source) not in by_source:
             yield status
@@ -142,7 +142,7 @@ def group_receivers(receivers: Iterable[Receiver]) -> Steps[list[UvGroup]]:
 
 def store_uvs(groups: list[UvGroup]) -> Steps[None]:
     """Store the groups' new UVs in their meshes and modifiers. This cannot be undone."""
-    by_maker: dict[Object, list[tuple[Source, UvGroup]]] = {}
+    by_maker: dict[Object, list[tuple[ReceiverSource, UvGroup]]] = {}
     for status, group in with_status("Storing UVs", groups):
         assert group.unwrap
         if group.base_mesh is None:

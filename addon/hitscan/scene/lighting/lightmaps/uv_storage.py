@@ -21,7 +21,7 @@ from ...common.arrays import corner_vertices, write_values
 from ...common.node_trees import TreeBuilder
 from ...common.roles import LIGHTMAP_TAG, is_lightmap_modifier
 from ...common.versions import read_only_reason
-from .receivers import Source
+from .receivers import ReceiverSource
 from .records import LIGHTMAP_UV
 
 MODIFIER_NAME = "Lightmap UV"
@@ -80,7 +80,7 @@ def has_lightmap_modifier(maker: Object) -> bool:
     return any(map(is_lightmap_modifier, maker.modifiers))
 
 
-def base_mesh_of(source: Source) -> Mesh | None:
+def base_mesh_of(source: ReceiverSource) -> Mesh | None:
     """Return the base mesh that can hold a source's UVs, or None if they need the modifier."""
     maker, polygons = source.maker, source.mesh.polygons
     if maker.type != "MESH" or source.is_generated or has_lightmap_modifier(maker):
@@ -93,7 +93,7 @@ def base_mesh_of(source: Source) -> Mesh | None:
     return base if has_same_faces else None
 
 
-def unwrap_obstacle(source: Source) -> str | None:
+def unwrap_obstacle(source: ReceiverSource) -> str | None:
     """Return why a source cannot be given new UVs, or None if it can."""
     data = source.maker.data
     is_from_data = not (source.is_generated or has_lightmap_modifier(source.maker))

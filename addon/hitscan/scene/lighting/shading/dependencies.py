@@ -83,7 +83,7 @@ def implied_input(node: Any) -> SurfaceInput | None:
     return SurfaceInput("uv") if node.type == "TEX_IMAGE" else None
 
 
-class Placement(NamedTuple):
+class ImageMapping(NamedTuple):
     """How an image lies on a mesh: by a UV map, and the 4 x 4 matrix of its Mapping nodes."""
 
     uv_map: SurfaceInput
@@ -95,7 +95,7 @@ class Placement(NamedTuple):
         return np.reshape(self.matrix, (4, 4))[:2, [0, 1, 3]]
 
 
-def placement_of(image_output: Source, graph: NodeGraph) -> Placement | None:
+def placement_of(image_output: Source, graph: NodeGraph) -> ImageMapping | None:
     """Return how an Image Texture node lies on a UV map, or None if it is not so plain."""
     node, groups, matrix = image_output.socket.node, image_output.groups, np.eye(4)
     own = node.texture_mapping
@@ -104,10 +104,10 @@ def placement_of(image_output: Source, graph: NodeGraph) -> Placement | None:
     while True:
         socket, groups, is_grey = graph.source_of(node.inputs[0], groups)
         if not socket.is_output:
-            return Placement(SurfaceInput("uv")) if node.type == "TEX_IMAGE" else None
+            return ImageMapping(SurfaceInput("uv")) if node.type == "TEX_IMAGE" else None
         node, given = socket.node, input_given_by(socket)
         if given and given.kind == "uv" and not is_grey:
-            return Placement(given, tuple(matrix.ravel().tolist()))
+            return ImageMapping(given, tuple(matrix.ravel().tolist()))
         if is_grey or node.type != "MAPPING" or node.vector_type not in {"POINT", "TEXTURE"}:
             return None
         values: Any = [ClosureReader(graph).value_of(each, groups) for each in node.inputs[1:]]
@@ -140,7 +140,7 @@ class Dependencies:
     inputs: set[SurfaceInput] = field(default_factory=set)
     images: list[Any] = field(default_factory=list)
     """The nodes that read an image."""
-    placements: set[Placement | None] = field(default_factory=set)
+    placements: set[ImageMapping | None] = field(default_factory=set)
     """How each repeating image lies on a UV map. None stands for any other use of a UV map."""
     needs_mesh: bool = False
     """Whether it depends on anything of the mesh but its UV maps."""

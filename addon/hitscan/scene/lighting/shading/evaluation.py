@@ -15,7 +15,7 @@ from ....core.runtime.arrays import Array
 from ....steps import Steps, with_status
 from .cache import cached_pixels, keep_pixels
 from .closures import QUANTITIES
-from .dependencies import Placement, SurfaceInput
+from .dependencies import ImageMapping, SurfaceInput
 from .mesh_groups import MeshGroup
 from .plans import Evaluation
 from .surface_inputs import as_rgba
@@ -66,7 +66,7 @@ class _Job(NamedTuple):
 class _Tiling(NamedTuple):
     """The coordinates whose unit square holds all the values of a quantity."""
 
-    placement: Placement
+    placement: ImageMapping
     wrap: str
 
 
@@ -75,7 +75,7 @@ def _tiling_of(use: Use) -> _Tiling | None:
     found = use.evaluation.dependencies
     if found.needs_mesh or len(found.inputs) > 1:
         return None
-    plain = Placement(next(iter(found.inputs), SurfaceInput("uv")))
+    plain = ImageMapping(next(iter(found.inputs), SurfaceInput("uv")))
     repeating = [each for each in found.placements if each]
     if len(repeating) == len(found.placements):
         linear = np.array([each.affine[:, :2] for each in repeating])

@@ -9,14 +9,14 @@ import numpy as np
 from ....core import Mesh
 from ....core.runtime.arrays import Array
 from ...common.triangles import TriangleArrays
-from .dependencies import Placement, SurfaceInput
+from .dependencies import ImageMapping, SurfaceInput
 from .plans import MaterialPlan
 
 ShadedMesh: TypeAlias = Mesh | TriangleArrays
 """The triangles that materials are read for. Those that are only drawn need no BVH."""
 
 
-class MeshInstance(NamedTuple):
+class ShadedInstance(NamedTuple):
     """One placed copy of a mesh."""
 
     matrix: Array
@@ -33,8 +33,8 @@ class MeshGroup:
     plans: list[MaterialPlan]
     inputs: dict[SurfaceInput, Array]
     """The value of each of the mesh's own inputs at each corner of each triangle."""
-    instances: list[MeshInstance] = field(default_factory=list)
-    _uvs: dict[Placement, Array] = field(default_factory=dict)
+    instances: list[ShadedInstance] = field(default_factory=list)
+    _uvs: dict[ImageMapping, Array] = field(default_factory=dict)
 
     @cached_property
     def matrices(self) -> Array:
@@ -53,11 +53,11 @@ class MeshGroup:
             return np.arange(0 if slot else len(self.mesh.triangles))
         return np.flatnonzero(self.mesh.slots.clip(max=len(self.plans) - 1) == slot)
 
-    def uvs_of(self, placement: Placement) -> Array:
+    def uvs_of(self, placement: ImageMapping) -> Array:
         """Return where each corner of each triangle lies in an image that is placed so."""
         if placement not in self._uvs:
             uvs, affine = self.inputs[placement.uv_map], placement.affine
-            is_plain = placement == Placement(placement.uv_map)
+            is_plain = placement == ImageMapping(placement.uv_map)
             mapped = uvs if is_plain else (uvs @ affine[:, :2].T + affine[:, 2]).clip(-1e9, 1e9)
             self._uvs[placement] = mapped.astype(np.float32, copy=False)
         return self._uvs[placement]

@@ -15,7 +15,7 @@ from .cache import cached_pixels, keep_pixels
 from .closures import QUANTITIES, SHADOW_RAY, ClosureReader
 from .dependencies import (
     Dependencies,
-    Placement,
+    ImageMapping,
     SurfaceInput,
     dependencies_of,
     input_given_by,
@@ -45,12 +45,12 @@ class Evaluation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class QuantityPlan:
     """How to get one quantity: `factor`, times whichever of the other parts it has."""
 
     factor: Array
     texture: Texture | None = None
-    placement: Placement | None = None
+    placement: ImageMapping | None = None
     corner_input: SurfaceInput | None = None
     corner_channels: slice = field(default_factory=lambda: slice(0, 3))
     """Which of the RGBA values of `corner_input` count."""
@@ -68,7 +68,7 @@ class Channel:
 class MaterialPlan:
     """How to get a material's colour, emission and alpha, in the order of `QUANTITIES`."""
 
-    channels: tuple[Channel, ...]
+    channels: tuple[QuantityPlan, ...]
     material: Material | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """The other arguments of its `TexturedMaterial`."""
@@ -124,17 +124,17 @@ class MaterialPlanner:
         return self._plans[material]
 
     def _plan(self, material: Material | None) -> MaterialPlan:
-        channels = [Channel(fallback_of(material, each)) for each in QUANTITIES]
+        channels = [QuantityPlan(fallback_of(material, each)) for each in QUANTITIES]
         socket: Any = material and surface_socket(material)
         if socket is None:
             return MaterialPlan(tuple(channels))
         if is_volume(material):
-            return MaterialPlan((*channels[:2], Channel(ZERO)), is_volume=True)
+            return MaterialPlan((*channels[:2], QuantityPlan(ZERO)), is_volume=True)
         shading, missing = ClosureReader(self._graph).shading_of(socket), dict[str, None]()
         for index, quantity in enumerate(QUANTITIES):
             expression = getattr(shading, quantity)
             if isinstance(expression, np.ndarray):
-                channels[index] = Channel(expression)
+                channels[index] = QuantityPlan(expression)
             elif self._reads_colors or quantity == "alpha":
                 found = dependencies_of(expression, self._graph)
                 lost = [e.image for e in found.images if not self._facts_of(e.image).exists]
@@ -160,15 +160,15 @@ class MaterialPlanner:
             self._images[image] = examine_image(image)
         return self._images[image]
 
-    def _left_to_cycles(self, found: Dependencies) -> Channel:
+    def _left_to_cycles(self, found: Dependencies) -> QuantityPlan:
         images = [self._facts_of(each.image) for each in found.images]
         digest = hashlib.sha256(repr((found.description, images)).encode()).digest()
         width, height = np.max([(0, 0), *(each.size for each in images)], axis=0).tolist()
-        return Channel(ONE, evaluation=Evaluation(found, digest, (width, height)))
+        return QuantityPlan(ONE, evaluation=Evaluation(found, digest, (width, height)))
 
-    def _read_directly(self, expression: Expression) -> Channel | None:
+    def _read_directly(self, expression: Expression) -> QuantityPlan | None:
         """Return the channel of a constant times one image and one attribute, or else None."""
-        channel, image = Channel(ONE), None
+        channel, image = QuantityPlan(ONE), None
         for term in _factors(expression):
             if isinstance(term, np.ndarray):
                 channel = replace(channel, factor=channel.factor * term)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.runtime.arrays import Array
-from .dependencies import Placement, SurfaceInput
+from .dependencies import ImageMapping, SurfaceInput
 from .mesh_groups import ShadedMesh
 
 MAX_WIDTH = 1024
@@ -35,7 +35,7 @@ class Swatch(NamedTuple):
     """RGBA values that broadcast to the shape (instances, triangles, 3, 4)."""
 
 
-def tile_swatch(placement: Placement, size: tuple[int, int]) -> Swatch:
+def tile_swatch(placement: ImageMapping, size: tuple[int, int]) -> Swatch:
     """Return the swatch of the unit square of the coordinates that `placement` gives."""
     corners = np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)])
     triangles = np.array([(0, 1, 2), (0, 2, 3)])

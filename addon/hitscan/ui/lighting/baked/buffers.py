@@ -13,7 +13,7 @@ from . import shaders
 if TYPE_CHECKING:
     from ....core.lighting import Texture
     from ....core.runtime.arrays import Array
-    from ....jobs.lighting.baked_view import Batch
+    from ....jobs.lighting.baked_view import DrawBatch
 
 _WRAP_MODES = "repeat", "mirror", "extend", "clip"
 """The wrap modes, in the order of the shader's numbers."""
@@ -27,7 +27,7 @@ def upload_texture(pixels: "Array", texture_format: Any = "RGBA16F") -> Any:
     return gpu.types.GPUTexture(pixels.shape[1::-1], format=texture_format, data=data)
 
 
-def _upload_vertices(batch: "Batch") -> Any:
+def _upload_vertices(batch: "DrawBatch") -> Any:
     """Return a GPU batch of a batch's vertices."""
     vertices, layout = batch.vertices(), gpu.types.GPUVertFormat()
     for name, length in shaders.ATTRIBUTES.items():
@@ -54,7 +54,7 @@ def _mode_of(texture: "Texture | None") -> int:
 class DrawCall:
     """A batch with all that the shaders need to draw it, except its atlas."""
 
-    batch: "Batch"
+    batch: "DrawBatch"
     vertices: Any
     textures: list[Any]
     """The colour, alpha and emission textures."""
@@ -78,13 +78,13 @@ class GpuScene:
         self.calls: list[DrawCall] = []
         self.blank = upload_texture(np.ones((1, 1, 4), np.float32))
         """The texture for a sampler that is not read."""
-        self._batches: list[Batch] | None = None
+        self._batches: list[DrawBatch] | None = None
         self._textures: dict[Texture | None, Any] = {}
         self._table: Array | None = None
         self._rough_images: Any = None
         self._rough_atlases: dict[int | None, Any] = {}
 
-    def _set_batches(self, batches: list["Batch"]) -> None:
+    def _set_batches(self, batches: list["DrawBatch"]) -> None:
         vertices = {each.batch.parts: each.vertices for each in self.calls}
         earlier, self._textures = self._textures, {None: self.blank}
         self.calls, self._batches, self._table = [], batches, None
@@ -103,7 +103,7 @@ class GpuScene:
             textures = [self._textures[each] for each in maps]
             self.calls.append(DrawCall(batch, vertices[batch.parts], textures, modes))
 
-    def update(self, batches: list["Batch"], table: "Array") -> None:
+    def update(self, batches: list["DrawBatch"], table: "Array") -> None:
         """Bring the draw calls up to date with a view's batches and its table of instances."""
         if batches is not self._batches:
             self._set_batches(batches)
