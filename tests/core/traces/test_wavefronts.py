@@ -9,6 +9,8 @@ from hitscan.core.traces.wavefronts.tracing import trace_wavefront
 from hitscan.errors import InputError
 from reference import shapes
 
+pytestmark = pytest.mark.wine
+
 COUNT = 6 * MIN_WAVEFRONT_BATCH + 7
 
 

@@ -27,6 +27,12 @@ class Charts(NamedTuple):
     """The width and the height of each chart's box. None is higher than it is wide."""
 
 
+def _turn(angles: Array) -> Array:
+    """Return the unit complex numbers at some angles. Wine's C library has no complex `exp`."""
+    turns: Array = np.cos(angles) + 1j * np.sin(angles)
+    return turns
+
+
 def boxed(mesh: PolygonMesh, links: Array, points: Array) -> Charts:
     """Turn each chart so that its box is small, and return the charts.
 
@@ -41,11 +47,11 @@ def boxed(mesh: PolygonMesh, links: Array, points: Array) -> Charts:
     longest = np.zeros(len(runs.starts), complex)
     longest[corner_labels[is_longest]] = edges[is_longest]
     # The edges of a rectangle agree on four times their angle.
-    common = np.angle(runs.reduce(np.add, lengths**2 * np.exp(4j * np.angle(edges)))) / 4
+    common = np.angle(runs.reduce(np.add, lengths**2 * _turn(4 * np.angle(edges)))) / 4
     even = (common + turn * np.pi / 2 / _TURNS for turn in range(1, _TURNS))
     best_areas, best_turns = np.full(len(common), np.inf), np.ones(len(common), complex)
     for angles in (common, np.angle(longest), *even):
-        turns = np.exp(-1j * angles)
+        turns = _turn(-angles)
         turned = flat * turns[corner_labels]
         width, height = (-np.subtract(*runs.bounds(each)) for each in (turned.real, turned.imag))
         is_better = width * height < 0.99 * best_areas
