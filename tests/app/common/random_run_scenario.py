@@ -28,8 +28,9 @@ class Window:
 
     def press(self, operator, arguments):
         """The file browser and a drag are left out: they only gather the arguments."""
-        asking = "import_ini", "save_report", "export_to_folder", "lay_trace", "split_collider"
-        asks = operator.idname_py().endswith(asking)
+        browsing = "import_ini", "save_report", "export_to_folder"
+        dragging = "lay_trace", "split_collider", "adjust_joint"
+        asks = operator.idname_py().endswith(browsing + dragging)
         return operator("EXEC_DEFAULT" if asks else "INVOKE_DEFAULT", True, **arguments)
 
     def _pixel(self, chance):

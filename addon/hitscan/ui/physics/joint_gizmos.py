@@ -96,7 +96,10 @@ class AdjustJoint(PlainOperator):
         name="Angle", description="The limit of a turn", subtype="ANGLE", options={"SKIP_SAVE"}
     )
     distance: FloatProperty(
-        name="Distance", description="The limit of a move", unit="LENGTH", options={"SKIP_SAVE"}
+        name="Distance",
+        description="The limit of a move",
+        subtype="DISTANCE",
+        options={"SKIP_SAVE"},
     )
     direction: FloatVectorProperty(
         name="Axis", description="In the scene's space", subtype="XYZ", options={"SKIP_SAVE"}
