@@ -13,7 +13,6 @@ from ..geometry.sweep import MovingShape, SweepContact, no_contact, recentre_con
 from ..geometry.sweep_triangle import (
     CORES_OVERLAP,
     UNSETTLED,
-    Triangle,
     bare_contact,
     is_over_face,
     minimum_translation,
@@ -23,6 +22,7 @@ from ..geometry.sweep_triangle import (
 from ..geometry.vectors import (
     IDENTITY_AFFINE,
     ZERO,
+    Triangle,
     Vec3,
     abs_components,
     add_scaled,
@@ -94,7 +94,7 @@ def _leading_offset(half_extent: float, normal: float, tolerance: float) -> floa
 
 @inline
 def _sweep_face(
-    sweep: MeshSweep, corners: tuple[Vec3, Vec3, Vec3], plane: SweepContact, t_max: float
+    sweep: MeshSweep, corners: Triangle, plane: SweepContact, t_max: float
 ) -> SweepContact:
     """Return a sweep's contact with a triangle where its plane settles that, or `UNSETTLED`.
 
@@ -122,8 +122,8 @@ def _sweep_face(
 @inline
 def _may_touch_along_a_line(mover: MovingShape, normal: Vec3) -> bool:
     """Return whether a contact may be more than a point: a box's, or that of a capsule's side."""
-    x, y, z = mover.half_extents
-    return x + y > 0 or (z > 0 and abs(normal[2]) * z < math.sqrt(CONTACT_TIE_DISTANCE))
+    z = mover.half_extents[2]
+    return _is_box(mover) or (z > 0 and abs(normal[2]) * z < math.sqrt(CONTACT_TIE_DISTANCE))
 
 
 @inline
@@ -177,7 +177,7 @@ def _sweep_past_face(
 
 @subroutine
 def sweep_triangle(
-    sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_min: float, t_max: float, deepest: float
+    sweep: MeshSweep, local: Triangle, t_min: float, t_max: float, deepest: float
 ) -> ColliderSweepHit:
     """Return a sweep's contact, up to `t_max`, with the mesh-space triangle `local`.
 

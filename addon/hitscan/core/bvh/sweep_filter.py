@@ -10,12 +10,10 @@ After it has travelled s along the unit vector d, it can touch a triangle of cor
 
 from typing import NamedTuple
 
-from ..geometry.sweep_triangle import (
-    Triangle,
-)
 from ..geometry.vectors import (
     ZERO,
     Affine,
+    Triangle,
     Vec3,
     abs_components,
     add_scaled,
@@ -43,7 +41,8 @@ class _SweepLanes(NamedTuple):
     unit_direction: Vec3
     inverse_direction: Vec3
     is_round: bool
-    has_sides: bool
+    has_height: bool
+    """Whether it extends along Z without its radius, as a capsule and a box do."""
 
 
 @inline
@@ -96,7 +95,7 @@ def _clip_projections(
 def _clip_interval(
     interval: tuple[Float8, Float8],
     axis: Vec3,
-    triangle: tuple[Vec3, Vec3, Vec3],
+    triangle: Triangle,
     lanes: _SweepLanes,
 ) -> tuple[Float8, Float8]:
     """Return the part of a travel interval in which `axis` does not separate shape and triangle.
@@ -123,7 +122,7 @@ def _clip_by_edge(
     else:
         interval = _clip_interval(interval, (zero, z, zero - y), triangle, lanes)
         interval = _clip_interval(interval, (zero - z, zero, x), triangle, lanes)
-    if lanes.has_sides:
+    if lanes.has_height:
         interval = _clip_interval(interval, (y, zero - x, zero), triangle, lanes)
     return interval
 

@@ -16,6 +16,7 @@ from ..runtime.compiler import inline, subroutine
 from ..settings import MAX_SWEEP_ITERATIONS, RELIABLE_NORMAL_FACTOR
 from .gjk import ConvexProxy, gjk_box_distance, new_simplex, support
 from .vectors import (
+    BASIS_VECTORS,
     ZERO,
     Vec3,
     abs_components,
@@ -79,12 +80,6 @@ def _test_axis(
 
 
 @inline
-def _basis_vector(index: int) -> Vec3:
-    """Return the unit vector along X, Y or Z, for an `index` of 0, 1 or 2."""
-    return 1.0 * (index == 0), 1.0 * (index == 1), 1.0 * (index == 2)
-
-
-@inline
 def _triangle_vertex(convex: ConvexProxy, index: int) -> Vec3:
     """Return the transformed vertex that entry `index` of the flat `convex.triangles` names."""
     return apply_affine(convex.transform, vec_at(convex.points, convex.triangles[index]))
@@ -107,10 +102,10 @@ def _minimum_translation(convex: ConvexProxy, moving: MovingShape, point: Vec3) 
         best = _test_axis(best, cross(sub(b, a), sub(c, a)), a, convex, moving)
         for _ in range(3):
             for index in range(3):
-                best = _test_axis(best, cross(sub(b, a), _basis_vector(index)), a, convex, moving)
+                best = _test_axis(best, cross(sub(b, a), BASIS_VECTORS[index]), a, convex, moving)
             a, b, c = b, c, a
     for index in range(2, -1, -1):
-        best = _test_axis(best, _basis_vector(index), point, convex, moving)
+        best = _test_axis(best, BASIS_VECTORS[index], point, convex, moving)
     if convex.local_radius > 0:
         best = _test_axis(best, convex.transform.translation, point, convex, moving)
     return SweepContact(0.0, best.normal, point, fast_max(best.depth, 0.0))

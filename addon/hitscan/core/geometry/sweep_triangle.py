@@ -5,14 +5,16 @@ or edges are parallel, or shapes only just touch, it returns `UNSETTLED` for `sw
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ..runtime.compiler import inline, subroutine
 from ..settings import CONTACT_TIE_DISTANCE, MAX_SWEEP_ITERATIONS, RELIABLE_NORMAL_FACTOR
 from .closest_point import closest_points_on_segments
 from .sweep import MovingShape, SweepContact, no_contact
 from .vectors import (
+    BASIS_VECTORS,
     ZERO,
+    Triangle,
     Vec3,
     abs_components,
     add_scaled,
@@ -27,13 +29,9 @@ from .vectors import (
     sub,
 )
 
-Triangle: TypeAlias = tuple[Vec3, Vec3, Vec3]
-
 UNSETTLED, CORES_OVERLAP = -1.0, -2.0
 """The times of a contact that is not known, and of one whose shapes start overlapping even without
 the moving one's radius. `minimum_translation` gives the second its depth."""
-
-_BOX_AXES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
 @inline
@@ -97,7 +95,7 @@ def _clip(
 @inline
 def _box_contact(triangle: Triangle, mover: MovingShape, number: int) -> SweepContact:
     """Return the contact on the axis of this number, as `sweep_box` counts them."""
-    (a, b, c), edge_index, box_axis = triangle, number // 3, _BOX_AXES[number % 3]
+    (a, b, c), edge_index, box_axis = triangle, number // 3, BASIS_VECTORS[number % 3]
     start = triangle[edge_index % 3]
     edge = sub(triangle[(edge_index + 1) % 3], start)
     axis = cross(edge, box_axis) if edge_index < 3 else box_axis
@@ -130,7 +128,7 @@ def sweep_box(
     times = _AxisTimes(0.0, t_max, math.inf, -math.inf, -math.inf, 0)
     times = _clip(times, 12, cross(sub(b, a), sub(c, a)), triangle, mover, gap)
     for index in range(3):
-        times = _clip(times, 9 + index, _BOX_AXES[index], triangle, mover, gap)
+        times = _clip(times, 9 + index, BASIS_VECTORS[index], triangle, mover, gap)
     for number in range(0, 9, 3):
         x, y, z = sub(b, a)
         times = _clip(times, number, (0.0, z, -y), triangle, mover, gap)
@@ -168,11 +166,11 @@ def minimum_translation(triangle: Triangle, mover: MovingShape, tolerance: float
     (a, b, c), best = triangle, SweepContact(0.0, ZERO, ZERO, math.inf)
     best = _shallower(best, cross(sub(b, a), sub(c, a)), triangle, mover, tolerance)
     for _ in range(3):
-        for axis in _BOX_AXES:
+        for axis in BASIS_VECTORS:
             best = _shallower(best, cross(sub(b, a), axis), triangle, mover, tolerance)
         a, b, c = b, c, a
     for index in range(2, -1, -1):
-        best = _shallower(best, _BOX_AXES[index], triangle, mover, tolerance)
+        best = _shallower(best, BASIS_VECTORS[index], triangle, mover, tolerance)
     return best
 
 

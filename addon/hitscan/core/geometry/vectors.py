@@ -30,6 +30,12 @@ class Affine(NamedTuple):
 
 IDENTITY_AFFINE = Affine((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO)
 
+Triangle: TypeAlias = tuple[Vec3, Vec3, Vec3]
+"""The three corners of a triangle."""
+
+BASIS_VECTORS = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+"""The unit vectors along X, Y and Z."""
+
 
 @inline
 def vec(values: Array) -> Vec3:

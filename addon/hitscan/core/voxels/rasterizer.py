@@ -11,6 +11,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ..geometry.vectors import (
+    Triangle,
     Vec3,
     abs_components,
     add_scaled,
@@ -40,7 +41,6 @@ from .chunks import (
     index_in_chunk,
 )
 
-Triangle: TypeAlias = tuple[Vec3, Vec3, Vec3]
 _EdgeFunctions: TypeAlias = tuple[Vec3, Vec3, Vec3]
 """The edge functions (a, b, c) of a projected triangle.
 

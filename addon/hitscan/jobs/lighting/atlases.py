@@ -124,16 +124,19 @@ class AtlasBake:
         pairs = zip(tiles + self.kept, moved, strict=True)
         return [tile._replace(rectangle=each) for tile, each in pairs], merged
 
-    def require_same_modes(self, lamps: LampNames) -> None:
-        """Raise `InputError` if what is kept has a lamp's direct light and this bake would not.
-
-        Or the other way round. An engine could then light only one of the two parts rightly.
-        """
+    def _kept_lamps(self) -> LampNames:
+        """Return the lamps of the earlier bake if some of it is kept, and else none."""
         earlier = stored_lightmap(self.scene, self.kind) if self.kept else None
-        if earlier and (
-            changed := {*lamps.baked} & {*earlier.bounce_only_lamps}
-            | {*lamps.bounce_only} & {*earlier.baked_lamps}
-        ):
+        return LampNames(earlier.baked_lamps, earlier.bounce_only_lamps) if earlier else LampNames()
+
+    def require_same_modes(self, lamps: LampNames) -> None:
+        """Raise `InputError` if a lamp is Bounce Only in just one of this bake and what is kept.
+
+        An engine could then light only one of the two parts rightly.
+        """
+        kept = self._kept_lamps()
+        changed = {*lamps.baked} & {*kept.bounce_only} | {*lamps.bounce_only} & {*kept.baked}
+        if changed:
             raise InputError(
                 f"Bounce Only has changed for {format_names(sorted(changed))} since the rest was "
                 "baked, so bake the whole level and not a selection"
@@ -141,13 +144,10 @@ class AtlasBake:
 
     def _all_lamps(self, lamps: LampNames) -> LampNames:
         """Return the lamps of this bake, and those of the earlier one if some of that is kept."""
-        earlier = stored_lightmap(self.scene, self.kind) if self.kept else None
-        if earlier is None:
-            return lamps
-        named = {*lamps.baked, *lamps.bounce_only}
+        kept, named = self._kept_lamps(), {*lamps.baked, *lamps.bounce_only}
         return LampNames(
-            [*lamps.baked, *(each for each in earlier.baked_lamps if each not in named)],
-            [*lamps.bounce_only, *(e for e in earlier.bounce_only_lamps if e not in named)],
+            [*lamps.baked, *(each for each in kept.baked if each not in named)],
+            [*lamps.bounce_only, *(e for e in kept.bounce_only if e not in named)],
         )
 
     def _outdated_warnings(self) -> list[str]:

@@ -49,6 +49,11 @@ class BakeSetup(NamedTuple):
     bounces: int
     denoises: bool
 
+    @property
+    def has_last_passes(self) -> bool:
+        """Whether it asks for more samples than the pilots take. If not, they are the result."""
+        return self.samples > BATCHES
+
     def without_cache(self) -> "BakeSetup":
         """Return this setup for texels that cannot serve as a cache: whole paths are traced."""
         return self._replace(cached_surfaces=np.full_like(self.cached_surfaces, NO_SURFACE))
@@ -60,12 +65,12 @@ class _Passes:
     def __init__(self, setup: BakeSetup, atlas: TexelAtlas, progress: Progress) -> None:
         self._setup, self._atlas, self._seed = setup, atlas, 0
         self._pilot_size = pilot_batch_size(setup.samples)
-        self._final_cost = setup.samples / BATCHES if setup.samples > BATCHES else 0
-        quick = max(setup.bounces - bool(self._final_cost), 0)
+        self._final_cost = setup.samples / BATCHES if setup.has_last_passes else 0
+        quick = max(setup.bounces - setup.has_last_passes, 0)
         pilots = 2 + setup.bounces - quick + (setup.baked_sources is not setup.sources)
         total = (pilots + quick / BATCHES) * self._pilot_size
         total += (_DIRECT_COST + _INDIRECT_COST) * self._final_cost
-        filters = pilots + quick + 2 * bool(self._final_cost)
+        filters = pilots + quick + 2 * setup.has_last_passes
         self._stages = Stages(progress, total + filters * _FILTER_COST)
         self.cache = np.zeros((0, 3), np.float32)
 
@@ -107,7 +112,7 @@ class _Passes:
 
         In a bake of so few samples that it has no last passes, this is the result.
         """
-        levels = FILTER_LEVELS if self._final_cost or self._setup.denoises else 0
+        levels = FILTER_LEVELS if self._setup.has_last_passes or self._setup.denoises else 0
         batches = min(max(self._setup.samples, 2), BATCHES)
         return self._run(sources, bounces, batches, self._pilot_sizes(), levels, self._pilot_size)
 
@@ -127,7 +132,7 @@ def _run_pilots(
     direct = baked if is_same else passes.pilot(setup.sources, DIRECT)[0]
     for bounces in range(setup.bounces):
         # A texel in a corner sees only a few texels of the last cache, so their noise would show.
-        is_last = bounces == setup.bounces - 1 and setup.samples > BATCHES
+        is_last = bounces == setup.bounces - 1 and setup.has_last_passes
         light = passes.pilot(setup.sources, bounces)[0] if is_last else passes.quick(bounces)
         passes.cache = direct + light
         if show:
@@ -145,7 +150,7 @@ def light_texels(
         return np.zeros((0, 3), np.float32)
     passes = _Passes(setup, atlas, progress)
     light, direct_variance, indirect_variance = _run_pilots(setup, passes, show)
-    if setup.samples <= BATCHES:
+    if not setup.has_last_passes:
         return light
     brightness = light.mean(axis=1)
     direct_sizes = choose_batch_sizes(direct_variance, brightness, setup.samples, DIRECT_NOISE)
