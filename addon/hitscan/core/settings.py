@@ -144,6 +144,10 @@ MAX_EAGER_STATICS = 1000
 """The most new static bodies that a step gives fixtures at once, at half a millisecond each. If
 there are more, each waits until a moving body comes near it."""
 
+MAX_TEAM_SIZE = 8
+"""The most threads that share one step of a simulation. A quarter of a step is not shared, so more
+would gain little."""
+
 MAX_CONTACTS = 2_000_000
 """The most contact records in a simulation. With its share of the solver, each takes up to 3 kB."""
 

@@ -6,8 +6,9 @@ import pytest
 from hitscan.core import Sphere, World
 from hitscan.core.dynamics.edges import ConstraintEdge
 from hitscan.core.dynamics.records import Tick
-from hitscan.core.dynamics.solver.constraint_graph import colour_graph
+from hitscan.core.dynamics.solver.batch_plan import plan_batches
 from hitscan.core.dynamics.solver.substep_levels import BodyLoad, EdgeLoad, choose_substep_levels
+from hitscan.core.runtime.scratch import Scratch
 from hitscan.core.runtime.simd import LANES
 
 STATIC, KINEMATIC, FIRST_DYNAMIC, COUNT = 0, 1, 2, 100
@@ -26,34 +27,65 @@ def sim():
 def edges_between(pairs):
     edges = ConstraintEdge.zeros(len(pairs))
     edges["body_a"], edges["body_b"] = np.transpose(pairs)
-    edges["is_solved"] = True
+    edges["is_solved"], edges["is_on_ground"] = True, edges["body_a"] < FIRST_DYNAMIC
+    edges["point_count"] = np.arange(len(edges)) % 4 + 1
     return edges
 
 
 def colour(sim, edges):
-    return colour_graph(sim, edges[:0], edges, np.empty(len(sim.motions), np.int64))[2:]
+    """Return the solved edges as one batch has them, and its graph."""
+    slots = len(sim.motions)
+    parents, islands = np.zeros(slots, np.int32) + KINEMATIC, BodyLoad.zeros(slots)
+    count = islands["edge_count"][KINEMATIC] = edges["is_solved"].sum()
+    plan, _ = plan_batches(sim, edges, parents, islands, Scratch())
+    return plan.edges[:count], plan.batches[0]["graph"]
+
+
+def dynamic_bodies(edges):
+    return [slot for slot in (*edges["body_a"], *edges["body_b"]) if slot >= FIRST_DYNAMIC]
 
 
 def test_a_dynamic_body_has_one_solver_state_and_a_kinematic_one_has_one_for_each_edge(sim):
     edges = edges_between([(STATIC, 5), (KINEMATIC, 6), (KINEMATIC, 7), (7, 8), (9, 10)])
     edges["is_solved"][-1] = False
-    _, state_count = colour(sim, edges)
+    edges, graph = colour(sim, edges)
     indices = sim.motions["solver_index"]
     assert np.flatnonzero(indices).tolist() == [5, 6, 7, 8]
-    assert sorted([*indices[indices > 0], *edges["state_a"][1:3]]) == list(range(1, state_count))
+    assert sorted([*indices[indices > 0], *edges["state_a"][1:3]]) == list(
+        range(1, graph["state_count"])
+    )
 
 
 def test_no_bundle_holds_a_dynamic_body_twice_even_when_the_colours_run_out(sim):
     pairs = np.sort(np.random.default_rng(0).integers(COUNT, size=(400, 2)), axis=1).tolist()
     pairs = [(a, b) for a, b in pairs if a != b and b >= FIRST_DYNAMIC]
     edges = edges_between(pairs + [(FIRST_DYNAMIC, other) for other in range(3, COUNT)])
-    bundle_count, _ = colour(sim, edges)
+    edges, graph = colour(sim, edges)
+    bundle_count = graph["contact_bundles"][1]
     assert len(set(edges["lane"])) == len(edges)
     assert edges["lane"].max() // LANES == bundle_count - 1
     for bundle in range(bundle_count):
-        own = edges[edges["lane"] // LANES == bundle]
-        dynamic = [slot for slot in (*own["body_a"], *own["body_b"]) if slot >= FIRST_DYNAMIC]
+        dynamic = dynamic_bodies(edges[edges["lane"] // LANES == bundle])
         assert len(set(dynamic)) == len(dynamic)
+
+
+@pytest.mark.parametrize(("count", "depth"), [(1000, 1), (5000, 2), (25_000, 3)])
+def test_groups_that_threads_solve_side_by_side_share_no_dynamic_body(sim, count, depth):
+    rng = np.random.default_rng(depth)
+    b = rng.integers(FIRST_DYNAMIC + 1, COUNT, count)
+    a = np.maximum(b - rng.geometric(0.3, count), STATIC)
+    edges, graph = colour(sim, edges_between(np.column_stack([a, b])))
+    assert graph["depth"] == depth
+    assert len(set(edges["lane"])) == count
+    groups = (
+        graph["contact_bundles"][: 2 << depth].searchsorted(edges["lane"] // LANES, "right") - 1
+    )
+    for level in range(depth + 1):
+        members = range(2**level - 1, 2 ** (level + 1) - 1)
+        bodies = [set(dynamic_bodies(edges[groups == each])) for each in members]
+        assert all(bodies)
+        assert sum(map(len, bodies)) == len(set().union(*bodies))
+    assert (groups >= 2**depth - 1).mean() > 0.7
 
 
 def test_only_edges_between_dynamic_bodies_join_islands(sim):

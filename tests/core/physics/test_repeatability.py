@@ -1,16 +1,21 @@
 """A simulation repeats exactly: on any number of threads, and from a saved state."""
 
+import itertools
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from hitscan.core import (
+    BallJoint,
     Box,
+    HingeJoint,
     InputError,
     PhysicalMaterial,
     World,
     set_thread_count,
 )
+from hitscan.core.dynamics import poses
 from reference.stacks import BodySpec, pile, pyramid, simulate_for, world_of
 
 CUBE = Box((0.5, 0.5, 0.5))
@@ -48,6 +53,45 @@ def test_islands_that_are_solved_in_batches_end_alike_on_any_number_of_threads()
     assert ends[0].tobytes() == ends[1].tobytes()
     assert np.abs(ends[0] - [each.position for each in items])[:-1].max() < 0.01
     assert ends[0][-1, 0] - items[-1].position[0] == approx(1.25, abs=0.02)
+
+
+@pytest.mark.long
+@pytest.mark.wine
+def test_one_island_with_joints_on_a_moving_floor_ends_alike_on_any_number_of_threads():
+    ends = []
+    for threads in (1, 2, 5):
+        set_thread_count(threads)
+        world, bodies = world_of(pyramid(12), [])
+        world.add(Box((20, 20, 1)), position=(0, 0, -1), motion="kinematic").linear_velocity = (
+            1,
+            0,
+            0,
+        )
+        for index, (a, b) in enumerate(itertools.pairwise(bodies)):
+            if np.linalg.norm(a.position - b.position) < 1.01:
+                kind = BallJoint() if index % 2 else HingeJoint()
+                world.add_joint(kind, a, b, position=(a.position + b.position) / 2)
+        simulate_for(world, 0.5)
+        ends.append(world.states(bodies).matrix.tobytes())
+    set_thread_count(None)
+    assert len(set(ends)) == 1
+    assert bodies[0].linear_velocity[0] == approx(1, abs=0.1)
+
+
+def test_a_step_that_is_undone_after_sorting_by_place_leaves_the_world_as_it_was(monkeypatch):
+    (world, bodies), (twin, twins) = world_of(pyramid(9)), world_of(pyramid(9))
+    for each in (world, twin):
+        each.step()
+        each._simulation._new_pairs = 10**6  # so that the next tick sorts again
+    with monkeypatch.context() as patch:
+        patch.setattr(poses, "write_body_matrices", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            world.step(0.1)
+    for each, own in ((world, bodies), (twin, twins)):
+        own[-1].linear_velocity = 5, 0, -9
+        each.step(0.1)
+    assert world._simulation._bodies_by_place is not world._simulation._moving_bodies
+    assert world.states(bodies).matrix.tobytes() == twin.states(twins).matrix.tobytes()
 
 
 def test_a_state_from_before_the_first_step_and_one_that_no_longer_fits():

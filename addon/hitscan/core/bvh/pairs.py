@@ -64,30 +64,31 @@ def _push(
 
 
 @inline
-def next_overlapping_pair(
-    nodes: Nodes, stack: RecordArray[_NodePair], progress: tuple[int, int]
-) -> tuple[int, int, tuple[int, int]]:
-    """Return the next two leaves that overlap, or `END_OF_QUERY` twice; and the new `progress`.
+def begin_pair_query(nodes: Nodes, child_id: int, stack: RecordArray[_NodePair]) -> int:
+    """Start to pair what is under one child with what is under its earlier siblings.
 
-    `progress` is the number of children that have been paired with their siblings, and the size of
-    the stack. Both start at 0.
+    Return the size of the stack. The queries of all ids below `len(nodes) * 8` meet each pair once.
     """
-    child_id, stack_size = progress
-    while stack_size or child_id < len(nodes) * LANES:
-        if not stack_size:
-            index, slot = divmod(child_id, LANES)
-            if nodes[index].child[slot] != EMPTY_CHILD:
-                earlier = _overlap_mask(nodes[index], nodes[index], slot) & ((1 << slot) - 1)
-                stack_size = _push(stack, 0, index, earlier, child_id)
-            child_id += 1
-            continue
+    index, slot = divmod(child_id, LANES)
+    if nodes[index].child[slot] == EMPTY_CHILD:
+        return 0
+    earlier = _overlap_mask(nodes[index], nodes[index], slot) & ((1 << slot) - 1)
+    return _push(stack, 0, index, earlier, child_id)
+
+
+@inline
+def next_overlapping_pair(
+    nodes: Nodes, stack: RecordArray[_NodePair], stack_size: int
+) -> tuple[int, int, int]:
+    """Return a query's next two leaves that overlap, or `END_OF_QUERY` twice; and `stack_size`."""
+    while stack_size:
         stack_size -= 1
         a, b = stack[stack_size].first, stack[stack_size].second
         node_a, slot_a = nodes[a // LANES], a % LANES
         node_b, slot_b = nodes[b // LANES], b % LANES
         child_a, child_b = to_int64(node_a.child[slot_a]), to_int64(node_b.child[slot_b])
         if child_a < 0 and child_b < 0:
-            return child_a, child_b, (child_id, stack_size)
+            return child_a, child_b, stack_size
         if child_b < 0 or (
             child_a > 0 and _sum_of_sides(node_a, slot_a) > _sum_of_sides(node_b, slot_b)
         ):
@@ -96,21 +97,22 @@ def next_overlapping_pair(
         else:
             mask = _overlap_mask(nodes[child_b], node_a, slot_a)
             stack_size = _push(stack, stack_size, child_b, mask, a)
-    return END_OF_QUERY, END_OF_QUERY, (child_id, 0)
+    return END_OF_QUERY, END_OF_QUERY, 0
 
 
 @kernel("pairs")
 def _find_pairs(nodes: Nodes, order: Ints, pairs: IntRows) -> int:
     """Write as many overlapping pairs of items as fit into `pairs`, and return how many exist."""
-    stack, progress, count = new_pair_stack(), (0, 0), 0
-    while True:
-        leaf_a, leaf_b, progress = next_overlapping_pair(nodes, stack, progress)
-        if leaf_a == END_OF_QUERY:
-            return count
-        if count < len(pairs):
-            pairs[count, 0] = order[decode_leaf(leaf_a)[0]]
-            pairs[count, 1] = order[decode_leaf(leaf_b)[0]]
-        count += 1
+    stack, count = new_pair_stack(), 0
+    for child_id in range(len(nodes) * LANES):
+        stack_size = begin_pair_query(nodes, child_id, stack)
+        while stack_size:
+            leaf_a, leaf_b, stack_size = next_overlapping_pair(nodes, stack, stack_size)
+            if leaf_a != END_OF_QUERY and count < len(pairs):
+                pairs[count, 0] = order[decode_leaf(leaf_a)[0]]
+                pairs[count, 1] = order[decode_leaf(leaf_b)[0]]
+            count += leaf_a != END_OF_QUERY
+    return count
 
 
 def find_overlapping_pairs(nodes: Nodes, order: Array) -> Array:

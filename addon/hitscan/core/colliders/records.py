@@ -1,9 +1,11 @@
 """The world's bodies and colliders as kernels see them."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
+
+import numpy as np
 
 from ..bvh.nodes import Nodes
-from ..runtime.arrays import Ints
+from ..runtime.arrays import Array, Ints
 from ..runtime.records import (
     Double3,
     Double3x3,
@@ -130,6 +132,7 @@ class MotionRecord(Record):
     linear_easing: Easing  # with `angular_easing`, of a kinematic body that follows its matrix
     angular_easing: Easing
     mass_override: float  # the mass that was set on it, or 0 if the densities decide
+    padding: Annotated[Array, np.uint8, 64]  # records of 1,024 bytes would share few cache sets
 
 
 Motions: TypeAlias = RecordArray[MotionRecord]

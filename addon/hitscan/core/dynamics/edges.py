@@ -6,6 +6,7 @@ solver's batches and the graph colouring all read this one list. The joints come
 
 from typing import NamedTuple, TypeAlias
 
+from ..colliders.records import DYNAMIC
 from ..runtime.arrays import Ints, to_int64
 from ..runtime.compiler import kernel
 from ..runtime.records import Float32, Int8, Int32, Record, RecordArray
@@ -26,6 +27,9 @@ class ConstraintEdge(Record):
     rate: Float32  # the substeps in a second that a joint asks for
     least_rate: Float32  # those that it gets however large its island is
     calm_rate: Float32  # likewise, once that island is calm
+    is_on_ground: bool  # whether A is B, or is not dynamic
+    point_count: Int8  # of a contact
+    group: Int8  # see `solver.regions`
     colour: Int8  # this and `lane` are set by `colour_graph`, if the edge is solved
     lane: Int32  # the bundle's index times LANES, plus the lane within the bundle
     state_a: Int32  # the solver state that stands for body A, also from `colour_graph`
@@ -58,6 +62,8 @@ def list_contact_edges(sim: SimulationArrays, active: Ints, edges: Edges) -> int
             edge, count = edges[count], count + 1
             edge.body_a, edge.body_b, edge.constraint = body_a, body_b, index
             edge.kind, edge.is_fresh = CONTACT, contact.is_fresh
+            edge.is_on_ground = sim.motions[body_a].motion_type != DYNAMIC
+            edge.point_count = sim.contacts[index].point_count
             edge.is_solved, sim.contacts[index].had_impulse = True, False
             index = to_int64(sim.contacts[index].sibling)
     return count

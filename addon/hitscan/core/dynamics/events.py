@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from ..colliders.body import Body
 from ..geometry.vectors import apply_affine, apply_linear, put, vec
 from ..runtime.arrays import Array, Ints, frozen, to_int64
-from ..runtime.compiler import kernel, subroutine
-from ..runtime.records import RecordArray
-from ..transactions import Gate
+from ..runtime.compiler import inline, kernel, subroutine
+from ..runtime.hashing import first_slot, next_slot, table_size
+from ..runtime.records import Record, RecordArray
 from .records import (
     ANCHOR_A,
     BLOCK,
@@ -77,36 +79,63 @@ class Event:
     """The speed in m/s at which the bodies were closing when a contact began; 0 when it ends."""
 
 
-class TouchCounter:
-    """A count of the touching fixtures of each pair of bodies, so a compound gives one event."""
+class Touch(Record):
+    """Two bodies that touch, and the number of pairs of their fixtures that do."""
 
-    def __init__(self) -> None:
-        self._counts: dict[tuple[int, int, bool], int] = {}
+    key: int  # the lower id, the higher id and whether it is an overlap, in one number
+    count: int
 
-    def copy(self) -> "TouchCounter":
-        """Return a copy that later updates of this counter do not affect."""
-        clone = TouchCounter()
-        clone._counts = self._counts.copy()
-        return clone
 
-    def update(self, records: RecordArray[EventRecord], gate: Gate) -> RecordArray[EventRecord]:
-        """Count a tick's events of fixtures, and return those that are events of whole bodies.
+@inline
+def _find_touch(touches: RecordArray[Touch], table: Ints, key: int) -> int:
+    """Return the slot of a hash table that holds the index of a key's touch, or a free slot."""
+    slot = first_slot(table, key >> 32, key & 0xFFFFFFFF)
+    while table[slot] != NULL_INDEX and touches[table[slot]].key != key:
+        slot = next_slot(table, slot)
+    return slot
 
-        Those are the ones that begin the first touch of two bodies, or end their last.
-        """
-        gate.keep(self)
-        kept, self._counts = [], self._counts.copy()
-        records = records[(~records["began"]).argsort(kind="stable")]
-        for index, (a, b, is_overlap, began) in enumerate(
-            records[["body_a", "body_b", "is_overlap", "began"]].tolist()
-        ):
-            key = min(a, b), max(a, b), is_overlap
-            self._counts[key] = self._counts.get(key, 0) + (1 if began else -1)
-            if self._counts[key] == began:
-                kept.append(index)
-            if not self._counts[key]:
-                del self._counts[key]
-        return records[kept]
+
+@kernel("physics")
+def _count_touches(
+    old: RecordArray[Touch],
+    records: RecordArray[EventRecord],
+    table: Ints,
+    touches: RecordArray[Touch],
+    kept: RecordArray[EventRecord],
+) -> tuple[int, int]:
+    """Do `count_touches` with an empty hash table. Return the numbers of touches and of events."""
+    count = kept_count = 0
+    for index in range(len(old)):
+        if old[index].count:
+            touches[count] = old[index]
+            table[_find_touch(touches, table, old[index].key)], count = count, count + 1
+    for change in (1, -1):
+        for index in range(len(records)):
+            event = records[index]
+            if event.began == (change > 0):
+                a, b = to_int64(event.body_a), to_int64(event.body_b)
+                key = min(a, b) << 32 | max(a, b) << 1 | event.is_overlap
+                slot = _find_touch(touches, table, key)
+                if table[slot] == NULL_INDEX:
+                    table[slot], touches[count].key, touches[count].count = count, key, 0
+                    count += 1
+                touches[table[slot]].count += change
+                kept[kept_count] = event
+                kept_count += touches[table[slot]].count == event.began
+    return count, kept_count
+
+
+def count_touches(
+    old: RecordArray[Touch], records: RecordArray[EventRecord]
+) -> tuple[RecordArray[Touch], RecordArray[EventRecord]]:
+    """Return the touches after some events of fixtures, and those that are events of whole bodies.
+
+    Those begin the first touch of two bodies, or end their last, so a compound gives one event.
+    """
+    touches, kept = Touch.empty(len(old) + len(records)), EventRecord.empty(len(records))
+    table = np.full(table_size(len(touches)), NULL_INDEX, np.int32)
+    count, kept_count = _count_touches(old, records, table, touches, kept)
+    return touches[:count], kept[:kept_count]
 
 
 def make_events(records: RecordArray[EventRecord], bodies: Mapping[int, Body]) -> list[Event]:

@@ -32,12 +32,14 @@ from ..geometry.vectors import (
 from ..runtime.arrays import Array, Floats
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.records import RecordArray
+from ..runtime.team import parallel_for
 from ..settings import MAX_SPEED
 from .gyroscopics import conserve_momentum, integrate_free_rotation
 from .islands import surface_speed, update_sleep_timer
 from .locks import has_locks
 from .records import SimulationArrays, Tick, kinematic_displacement, outline_turn, surface_motion
 from .settings import (
+    GRAIN,
     JAM_SPEED,
     KINETIC_DAMPING,
     MAX_DEPENETRATION_SPEED,
@@ -143,65 +145,73 @@ def _mark_fallen(motion: MotionRecord) -> None:
     motion.is_awake, motion.has_fallen, motion.was_inactive = False, True, True
 
 
-@kernel("physics")
+@inline
+def _find_displacement(
+    item: int, sim: SimulationArrays, tick: Tick, states: Floats, bodies: RecordArray[BodyLoad]
+) -> None:
+    """Do `find_displacements` for one of the moving bodies."""
+    slot = sim.moving_bodies[item]
+    motion = sim.motions[slot]
+    if motion.motion_type == KINEMATIC:
+        delta_position, delta_rotation = kinematic_displacement(motion, tick.dt)
+        put(motion.delta_position, delta_position)
+        put(motion.delta_rotation, delta_rotation)
+    elif not motion.is_awake:
+        put(motion.delta_position, ZERO)
+        put(motion.delta_rotation, ZERO)
+    elif motion.solver_index:
+        _finalize_solved_body(motion, tick, states, bodies[slot])
+    else:
+        _integrate_free_body(motion, tick)
+    travel = length(vec(motion.delta_position))
+    travel += outline_turn(motion, vec(motion.delta_rotation)) * motion.core_radius
+    speed, spin = length(vec(motion.linear_velocity)), length(vec(motion.angular_velocity))
+    if not travel + speed + spin < math.inf:
+        _mark_fallen(motion)
+    clearance, motion.mesh_penetration = motion.inner_radius - motion.mesh_penetration, 0.0
+    motion.is_fast = motion.motion_type == DYNAMIC and motion.is_awake and travel > clearance
+
+
+@inline
 def find_displacements(
     sim: SimulationArrays, tick: Tick, states: Floats, bodies: RecordArray[BodyLoad]
-) -> int:
+) -> None:
     """Write each moving body's new velocities and its displacement for this tick, but move none.
 
     `states` is the solver's result, and `bodies` has an item for each slot. A body whose motion is
-    not finite is stopped as fallen. Return the number of bodies that need continuous collision.
+    not finite is stopped as fallen, and one that needs continuous collision is marked as fast.
     """
-    fast_count = 0
-    for slot in sim.moving_bodies:
-        motion = sim.motions[slot]
+    count = len(sim.moving_bodies)
+    parallel_for(sim.team, count, GRAIN, _find_displacement, (sim, tick, states, bodies))
+
+
+@inline
+def _move_body(item: int, sim: SimulationArrays, tick: Tick) -> None:
+    motion = sim.motions[sim.bodies_by_place[item]]
+    if motion.is_awake:
+        delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
+        motion.has_moved = True
+        put(motion.position, add(vec(motion.position), delta_position))
+        put_unit_quaternion(
+            motion.rotation,
+            multiply_quaternions(from_rotation_vector(delta_rotation), quaternion(motion.rotation)),
+        )
+        linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
         if motion.motion_type == KINEMATIC:
-            delta_position, delta_rotation = kinematic_displacement(motion, tick.dt)
-            put(motion.delta_position, delta_position)
-            put(motion.delta_rotation, delta_rotation)
-        elif not motion.is_awake:
-            put(motion.delta_position, ZERO)
-            put(motion.delta_rotation, ZERO)
-        elif motion.solver_index:
-            _finalize_solved_body(motion, tick, states, bodies[slot])
-        else:
-            _integrate_free_body(motion, tick)
-        travel = length(vec(motion.delta_position))
-        travel += outline_turn(motion, vec(motion.delta_rotation)) * motion.core_radius
-        speed, spin = length(vec(motion.linear_velocity)), length(vec(motion.angular_velocity))
-        if not travel + speed + spin < math.inf:
+            linear = add_scaled(linear, vec(motion.linear_easing.acceleration), tick.dt)
+            angular = add_scaled(angular, vec(motion.angular_easing.acceleration), tick.dt)
+        linear, angular = _clamp_speed(linear, MAX_SPEED), _clamp_speed(angular, MAX_SPEED)
+        put(motion.linear_velocity, linear)
+        put(motion.angular_velocity, angular)
+        update_sleep_timer(motion, tick)
+        if (
+            motion.motion_type == DYNAMIC
+            and dot(tick.gravity, vec(motion.position)) > tick.depth_limit
+        ):
             _mark_fallen(motion)
-        clearance, motion.mesh_penetration = motion.inner_radius - motion.mesh_penetration, 0.0
-        motion.is_fast = motion.motion_type == DYNAMIC and motion.is_awake and travel > clearance
-        fast_count += motion.is_fast
-    return fast_count
 
 
 @kernel("physics")
 def move_bodies(sim: SimulationArrays, tick: Tick) -> None:
     """Move each awake body by its displacement, update its sleep timer, and stop it if it fell."""
-    for slot in sim.moving_bodies:
-        motion = sim.motions[slot]
-        if motion.is_awake:
-            delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
-            motion.has_moved = True
-            put(motion.position, add(vec(motion.position), delta_position))
-            put_unit_quaternion(
-                motion.rotation,
-                multiply_quaternions(
-                    from_rotation_vector(delta_rotation), quaternion(motion.rotation)
-                ),
-            )
-            linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
-            if motion.motion_type == KINEMATIC:
-                linear = add_scaled(linear, vec(motion.linear_easing.acceleration), tick.dt)
-                angular = add_scaled(angular, vec(motion.angular_easing.acceleration), tick.dt)
-            linear, angular = _clamp_speed(linear, MAX_SPEED), _clamp_speed(angular, MAX_SPEED)
-            put(motion.linear_velocity, linear)
-            put(motion.angular_velocity, angular)
-            update_sleep_timer(motion, tick)
-            if (
-                motion.motion_type == DYNAMIC
-                and dot(tick.gravity, vec(motion.position)) > tick.depth_limit
-            ):
-                _mark_fallen(motion)
+    parallel_for(sim.team, len(sim.moving_bodies), GRAIN, _move_body, (sim, tick))

@@ -27,7 +27,7 @@ def build_islands(sim: SimulationArrays, edges: Edges, parents: Ints) -> None:
         parents[slot] = slot
     for index in range(len(edges)):
         edge = edges[index]
-        if sim.motions[edge.body_a].motion_type == DYNAMIC:
+        if not edge.is_on_ground:
             union_sets(parents, edge.body_a, edge.body_b)
 
 
@@ -148,7 +148,7 @@ def sleep_islands(
     for index in range(len(edges)):
         edge = edges[index]
         motion = motions[edge.body_a]
-        if motion.motion_type == KINEMATIC and motion.is_awake:
+        if edge.is_on_ground and motion.motion_type == KINEMATIC and motion.is_awake:
             motions[edge.body_b].sleep_timer = 0.0
     for slot in sim.moving_bodies:
         timers[slot] = tick.sleep_time

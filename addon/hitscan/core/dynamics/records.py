@@ -12,7 +12,7 @@ import numpy as np
 from ..bvh.mesh import ints_in
 from ..colliders.records import STATIC, Bodies, MotionRecord, Motions
 from ..geometry.convex import doubles_in
-from ..geometry.gjk import ConvexProxy
+from ..geometry.gjk import ConvexProxy, SimplexCache
 from ..geometry.quaternions import affine_from_pose, quaternion, rotate
 from ..geometry.vectors import (
     ZERO,
@@ -42,6 +42,7 @@ from ..runtime.records import (
     Record,
     RecordArray,
 )
+from ..runtime.team import Team
 from ..settings import CONTACT_TOLERANCE
 from .settings import COUNT_TOLERANCE, CURVED_TOLERANCE
 
@@ -123,7 +124,7 @@ class Contact(Record):
     sibling: Int32
     head: Int32
     last_tick: int  # pair: the last tick in which the points were found or reused
-    boxes_overlap: bool  # pair: whether the broad phase found it in this tick
+    is_fresh: bool  # pair: whether the points were found in this tick
     response: Int8  # pair
     point_count: Int8
     is_touching: bool  # pair: whether the two touch, as their last event reported
@@ -138,10 +139,10 @@ class Contact(Record):
     relative_rotation: Double4  # pair
     margin: float  # pair: the speculative distance with which the points were found
     clearance: Float32  # pair: the least that the gap was then, if it is known, or else 0
-    is_fresh: bool  # pair: whether the points were found in this tick
     all_round_margin: Float32  # pair: the part of `margin` that holds away from the travel too
     travel: Float3  # pair: B's expected motion against A in this tick, in world space
     lead: Float3  # pair: the part of that after which the points were found; see `look_ahead`
+    simplex: SimplexCache  # pair: of the last search for two convex shapes' separating axis
     normal: Double3  # from A to B, in the pose of body A; zero if none is known
     friction: Float32
     restitution: Float32
@@ -192,8 +193,12 @@ class SimulationArrays(NamedTuple):
     """An array of one record."""
     moving_bodies: Ints
     """The slots of the kinematic and dynamic roots that have fixtures, asleep or awake."""
+    bodies_by_place: Ints
+    """The same slots, in the order in which threads should divide them. See `spatial_order`."""
     moving_fixtures: Ints
     """The indices of the fixtures that may have moved."""
+    team: Team
+    """The threads that share the kernels' loops."""
 
 
 class Tick(NamedTuple):
@@ -216,6 +221,28 @@ class Tick(NamedTuple):
 def count_divisions(seconds: float, rate: float) -> int:
     """Return the fewest equal ticks or substeps that fill `seconds`, at `rate` a second or more."""
     return math.ceil(seconds * rate - COUNT_TOLERANCE) or 1
+
+
+_count_substeps = inline(count_divisions)
+
+
+@inline
+def with_substep_rate(tick: Tick, rate: float) -> Tick:
+    """Return a copy of a tick that is divided into at least `rate` substeps a second."""
+    number, dt, step_left, _, _, gravity, sleep_speed, sleep_time, depth_limit = tick
+    substeps = _count_substeps(dt, rate)
+    return Tick(
+        number, dt, step_left, substeps, rate, gravity, sleep_speed, sleep_time, depth_limit
+    )
+
+
+@inline
+def with_bodies(sim: SimulationArrays, slots: Ints, team: Team) -> SimulationArrays:
+    """Return a copy of `sim` in which only some bodies move, and that has another team."""
+    bodies, motions, fixtures, contacts, events, pool, _, _, moving_fixtures, _ = sim
+    return SimulationArrays(
+        bodies, motions, fixtures, contacts, events, pool, slots, slots, moving_fixtures, team
+    )
 
 
 @inline

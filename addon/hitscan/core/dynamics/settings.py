@@ -151,15 +151,29 @@ A contact that has rotated further starts from zero."""
 
 # Threads.
 
-CONTACTS_PER_TASK = 256, 8192
-"""The fewest and the most contacts, or fast shapes, that a thread takes at a time."""
+WORK_PER_THREAD = 500
+"""The contact pairs and awake bodies, summed over a step's ticks, that are worth each thread."""
+
+MIN_SORTED_WORK = 2 * WORK_PER_THREAD
+"""The contact pairs and awake bodies from which they are sorted by place."""
+
+MAX_UNSORTED = 0.3
+"""The new contact pairs, as a fraction of those, after which they are sorted again. A heap at rest
+makes none, and so keeps the order in which it is solved."""
+
+GRAIN = 16
+"""The bodies, fixtures or contact pairs that a thread takes at a time."""
+
+REGION_EDGES = 800, 4000, 20_000
+"""The constraints from which a batch is cut into 2, 4 and 8 regions, which threads solve side by
+side. Each cut leaves more SIMD lanes empty, and more constraints between regions."""
+
+MIN_SHARED_WORK = 400
+"""The fewest constraints and bodies of a batch that threads share. A smaller one is left to one."""
 
 CONTACTS_PER_BATCH = 8192
 """The number of contact pairs at which a solver batch stops taking islands. They fill a few
 megabytes, which stay in the cache."""
-
-MIN_THREADED_WORK = 5000
-"""The number of contacts times substeps that is worth starting a second thread for."""
 
 # Stiffness and substeps.
 

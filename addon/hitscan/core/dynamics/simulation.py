@@ -2,7 +2,7 @@
 
 A step is divided into ticks of at most 1/60 s. Each tick does the following.
 
-1. It finds the pairs of fixtures that may touch (`collision.broad_phase`), shortens itself if those
+1. It finds the pairs of fixtures that may touch (`collision.pair_search`), shortens itself if those
    are small or fast (`tick_length`), and finds their contact points (`collision.narrow_phase`).
 2. It lists an edge for each constraint (`edges`), and wakes the islands that those reach
    (`islands`). If any body woke, it goes back to 1.
@@ -11,10 +11,11 @@ A step is divided into ticks of at most 1/60 s. Each tick does the following.
 4. It finds each body's displacement (`integration`), and stops fast bodies at their first impact
    (`collision.continuous`).
 5. It records the `events`, moves the bodies, and puts slow islands to sleep.
+
+A team of threads (`runtime.team`) shares the larger loops of a step that has enough work.
 """
 
 import copy
-import functools
 from collections.abc import Callable, Mapping
 from itertools import chain
 
@@ -29,18 +30,19 @@ from ..runtime.arrays import Array
 from ..runtime.records import RecordArray
 from ..runtime.scratch import Scratch
 from ..runtime.simd import LANES
-from ..runtime.threads import map_chunks
+from ..runtime.team import NO_TEAM, WORKERS
 from ..settings import MAX_EAGER_STATICS
 from . import integration, islands, poses
 from .collision import contact_pool, continuous, narrow_phase
-from .collision.broad_phase import BroadPhase, update_fixtures, update_pairs
-from .collision.contact_reuse import list_stale_contacts
+from .collision.broad_phase import BroadPhase, update_fixtures
 from .collision.deferred_statics import NO_DEFERRED_STATICS, DeferredStatics
 from .collision.filtering import ResponseTable
 from .collision.internal_edges import disable_ghost_contacts
+from .collision.pair_search import find_pairs
+from .collision.spatial_order import copy_in_order, spatial_order
 from .config import PhysicsConfig
 from .edges import ConstraintEdge, Edges, list_contact_edges
-from .events import TouchCounter, record_touch_events
+from .events import Touch, count_touches, record_touch_events
 from .fixtures import FixtureStore
 from .forces.field_set import FieldSet, FieldStep
 from .joints.joint_edges import list_joint_edges
@@ -55,9 +57,10 @@ from .records import (
     Tick,
     count_divisions,
 )
-from .settings import CONTACTS_PER_TASK, COUNT_TOLERANCE, MAX_CCD_PASSES, TICK_RATE
-from .solver.batches import BatchSolver
+from .settings import COUNT_TOLERANCE, MAX_UNSORTED, MIN_SORTED_WORK, TICK_RATE, WORK_PER_THREAD
+from .solver.batches import solve_islands
 from .tick_length import needed_tick_rate
+from .undo import keep_moving_records
 
 _NO_INDICES = np.zeros(0, np.int32)
 
@@ -80,11 +83,15 @@ class RigidBodySimulation:
         self._has_breaks = False
         """Whether a joint broke in the last step."""
         self.fixture_store = FixtureStore(store)
-        self._response_table, self._touch_counter = ResponseTable(), TouchCounter()
+        self._response_table, self._touches = ResponseTable(), Touch.zeros(0)
         self.contacts, self._pool = Contact.zeros(0), ContactPool.array([(NULL_INDEX, 0, 0)])
         self._tree, self._boxes = DynamicTree(), np.zeros((0, LANES), np.float32)
         self._deferred = NO_DEFERRED_STATICS
         self._moving_bodies = self._moving_fixtures = _NO_INDICES
+        self._bodies_by_place = _NO_INDICES
+        """The moving bodies again, in an order that keeps neighbours together."""
+        self._new_pairs = 0
+        """The contact pairs that were made since that order was found."""
         self._moving_members = _NO_INDICES
         """The slots of the moving roots, and of the bodies that are welded into them."""
         self._moved_fixtures: Array | None = None
@@ -92,8 +99,10 @@ class RigidBodySimulation:
         self._ground_corners = np.zeros((1, 3))
         """The corners of the box around all that is not dynamic, from which a fall is measured."""
         self._tick_count = self.awake_count = 0
-        self._scratch, self._solver = Scratch(), BatchSolver()
+        self._scratch = Scratch()
         self._field_step = FieldStep()
+        self._team, self._work = NO_TEAM, 0
+        """The threads of the running step, and its contact pairs and awake bodies so far."""
         self.events: list[RecordArray[EventRecord]] = []
         """The events of the last step, as a series of arrays in order of time."""
         self.event_bodies: dict[int, Body] = {}
@@ -107,7 +116,6 @@ class RigidBodySimulation:
         clone = copy.copy(self)
         clone.fixture_store = self.fixture_store.copy()
         clone.events, clone.event_bodies = [*self.events], {**self.event_bodies}
-        clone._touch_counter = self._touch_counter.copy()
         for name in ("contacts", "_pool", "_tree", "_boxes", "_response_table"):
             setattr(clone, name, copy.deepcopy(getattr(self, name)))
         return clone
@@ -125,24 +133,34 @@ class RigidBodySimulation:
         self.events = []
         if self.is_idle:
             return
-        self._keep_moving_state()
-        self._joints.keep_motions()
-        self._apply_changes(dt)
-        self._field_step = self._field_step.followed_by(fields, self._arrays())
+        try:
+            self._team = WORKERS.recruit(self._work // WORK_PER_THREAD)
+            self._keep_moving_state()
+            self._joints.keep_motions()
+            self._apply_changes(dt)
+            self._field_step = self._field_step.followed_by(fields, self._arrays())
+            self._run_ticks(dt, gravity, config)
+            store.gate.keep_rows(store.bodies, self._moving_members)
+            poses.write_body_matrices(self._arrays(), self._moving_members)
+        finally:
+            WORKERS.release()
+        store.arrays, self._has_breaks, self._team = None, self._joints.has_breaks, NO_TEAM
+
+    def _run_ticks(self, dt: float, gravity: Array, config: PhysicsConfig) -> None:
+        """Run ticks until `dt` seconds have passed or every body sleeps."""
         rate, acceleration = float(TICK_RATE * config.solver_iterations), tuple(gravity.tolist())
         fall_depth = config.fall_limit * float(np.linalg.norm(gravity) or 1)
         sleep, left = (config.sleep_speed, config.sleep_time), dt
+        last_work, self._work = self._work, 0
         while left > dt * COUNT_TOLERANCE:
+            self._team = WORKERS.recruit(max(last_work, self._work) // WORK_PER_THREAD)
             self._tick_count += 1
             longest = left / count_divisions(left, TICK_RATE)
             tick = Tick(self._tick_count, longest, left, 1, rate, acceleration, *sleep, fall_depth)
             left -= self._run_tick(tick)
             if not self.awake_count:
                 break
-            store.gate.allow_interrupt()
-        store.gate.keep_rows(store.bodies, self._moving_members)
-        poses.write_body_matrices(self._arrays(), self._moving_members)
-        store.arrays, self._has_breaks = None, self._joints.has_breaks
+            self._store.gate.allow_interrupt()
 
     def prepare(self, progress: Callable[[float], object]) -> None:
         """Build the fixtures that the first step would, and report the fraction that is done.
@@ -162,12 +180,8 @@ class RigidBodySimulation:
         store, gate = self._store, self._store.gate
         gate.keep(store)
         gate.keep(self._tree)
-        gate.keep_rows(store.motions, self._moving_bodies)
-        gate.keep_rows(self.fixture_store.fixtures, self._moving_fixtures)
         self._pool, self._boxes = self._pool.copy(), self._boxes.copy()
-        saved = self._scratch.take("contacts before", Contact, len(self.contacts))
-        contact_pool.copy_contacts(self.contacts, saved)
-        gate.on_undo(contact_pool.copy_contacts, saved, self.contacts)
+        keep_moving_records(self._arrays(), gate, self._scratch)
 
     def _run_tick(self, tick: Tick) -> float:
         """Collide, solve and move once, and return the seconds that this covered.
@@ -181,7 +195,7 @@ class RigidBodySimulation:
         sim, slot_count = self._arrays(), len(self._store.motions)
         self._field_step.apply(sim, tick)
         parents = self._scratch.take("per slot", np.int32, slot_count)
-        if self._solver.solve(sim, tick, self._joints.links, edges, parents):
+        if solve_islands(sim, tick, self._joints.links, edges, parents, self._scratch):
             self._solve_continuous(tick)
             sim = self._arrays()
         record_touch_events(sim, active)
@@ -190,7 +204,19 @@ class RigidBodySimulation:
         integration.move_bodies(sim, tick._replace(depth_limit=ground_depth + tick.depth_limit))
         timers = self._scratch.take("timers", np.float64, slot_count)
         self.awake_count = islands.sleep_islands(sim, tick, edges, parents, timers)
+        work = len(active) + self.awake_count
+        self._work += work
+        is_sorted = self._bodies_by_place is not self._moving_bodies
+        if work >= MIN_SORTED_WORK and (not is_sorted or self._new_pairs > MAX_UNSORTED * work):
+            self._sort_by_place()
         return tick.dt
+
+    def _sort_by_place(self) -> None:
+        """Sort the contacts, the moving fixtures and their bodies by place."""
+        sim = self._arrays()
+        self._moving_fixtures, self._bodies_by_place = spatial_order(sim)
+        self.contacts, self._new_pairs = Contact.zeros(len(sim.contacts)), 0
+        copy_in_order(sim, self._moving_fixtures, self.contacts)
 
     def _arrays(self, moved_fixtures: Array | None = None) -> SimulationArrays:
         """Return the arrays for a kernel, with `moved_fixtures` as the moving fixtures if given."""
@@ -202,7 +228,9 @@ class RigidBodySimulation:
             self._scratch.take("events", EventRecord, 3 * len(self.contacts)),
             self._pool,
             self._moving_bodies,
+            self._bodies_by_place,
             self._moving_fixtures if moved_fixtures is None else moved_fixtures,
+            self._team,
         )
 
     def _apply_changes(self, dt: float) -> None:
@@ -286,7 +314,7 @@ class RigidBodySimulation:
         is_moving[holders] = motions["motion_type"][holders] == KINEMATIC
         is_moving[fixtures["root"][is_used]] = True
         is_moving &= motions["motion_type"] != STATIC
-        self._moving_bodies = _true_indices(is_moving)
+        self._moving_bodies = self._bodies_by_place = _true_indices(is_moving)
         self._moving_fixtures = _true_indices(is_used & is_moving[fixtures["root"]])
         self._moving_members = _true_indices(
             is_moving[motions["root"]] & store.bodies["is_enabled"]
@@ -352,7 +380,8 @@ class RigidBodySimulation:
         """Move the events that kernels have recorded into `events`, merged by pair of bodies."""
         if count := self._pool["event_count"][0]:
             records = self._arrays().events[:count]
-            self.events.append(self._touch_counter.update(records, self._store.gate))
+            self._touches, events = count_touches(self._touches, records)
+            self.events.append(events)
             self._pool["event_count"] = 0
 
     def _find_constraints(self, tick: Tick) -> tuple[Tick, Array, Edges]:
@@ -365,13 +394,10 @@ class RigidBodySimulation:
         islands.wake_islands(self._arrays(), must_wake)
         links, joint_count = self._joints.links, self._joints.count
         while True:
-            self._run_broad_phase(tick)
-            sim = self._arrays()
-            active = self._scratch.take("active", np.int32, len(self.contacts))
-            active = active[: contact_pool.list_active_contacts(sim, active)]
+            active, sim = self._run_broad_phase(tick), self._arrays()
             if (rate := needed_tick_rate(sim, tick, links, active)) * tick.dt > 1:
                 tick = tick._replace(dt=tick.step_left / count_divisions(tick.step_left, rate))
-            self._run_narrow_phase(sim, tick, active)
+            narrow_phase.collide_pairs(sim, tick, active)
             edges = self._scratch.take("edges", ConstraintEdge, joint_count + len(self.contacts))
             first = list_joint_edges(sim, tick, links, edges) if joint_count else 0
             edges = edges[: first + list_contact_edges(sim, active, edges[first:])]
@@ -382,43 +408,28 @@ class RigidBodySimulation:
                     disable_redundant_contacts(sim, links, edges[first:])
                 return tick, active, edges
 
-    def _run_broad_phase(self, tick: Tick) -> None:
-        """Update the fixtures' boxes, and give a contact to each pair whose boxes overlap."""
+    def _run_broad_phase(self, tick: Tick) -> Array:
+        """Give a contact to each pair of fixtures whose boxes overlap, and return their heads."""
         update_fixtures(self._arrays(self._moved_fixtures), tick, self._joints.links, self._boxes)
         self._add_reached_statics(tick)
         broad_phase = self._refit_broad_phase()
+        sim, take = self._arrays(self._moved_fixtures), self._scratch.take
+        pairs, is_found = find_pairs(sim, broad_phase, self._scratch)
         while True:
-            size = contact_pool.pair_table_size(self.contacts)
-            table = self._scratch.take("pair table", np.int32, size)
-            shortfall = update_pairs(self._arrays(self._moved_fixtures), broad_phase, table)
-            if not shortfall:
-                return
-            self.contacts = contact_pool.grow_pool(self.contacts, self._pool, shortfall)
-
-    def _run_narrow_phase(self, sim: SimulationArrays, tick: Tick, active: Array) -> None:
-        """Find new points, on all threads, for the `active` contacts that cannot reuse theirs."""
-        stale = self._scratch.take("stale", np.int32, len(active))
-        stale = stale[: list_stale_contacts(sim, tick, active, stale)]
-        map_chunks(
-            lambda chunk: narrow_phase.collide_pairs(sim, stale[chunk]),
-            len(stale),
-            CONTACTS_PER_TASK,
-        )
+            active = take("active", np.int32, len(self.contacts))
+            count = contact_pool.update_contacts(self._arrays(), pairs, is_found, active)
+            if count >= 0:
+                self._new_pairs += len(pairs)
+                return active[:count]
+            self.contacts = contact_pool.grow_pool(self.contacts, self._pool, -count)
+            is_found = take("is found", np.bool_, len(self.contacts))
 
     def _solve_continuous(self, tick: Tick) -> None:
-        """Shorten the displacements of fast bodies to their first impacts, in repeated passes."""
+        """Shorten the displacements of fast bodies to their first impacts."""
         fast = self._scratch.take("fast", np.int32, len(self._moving_fixtures))
         fast = fast[: continuous.update_swept_boxes(self._arrays(), self._boxes, fast)]
         self._add_reached_statics(tick)
-        sim, broad_phase = self._arrays(), self._refit_broad_phase()
-
-        def sweep_chunk(impact_pass: int, chunk: slice) -> None:
-            continuous.find_impacts(sim, broad_phase, impact_pass, fast[chunk])
-
-        for impact_pass in range(MAX_CCD_PASSES):
-            map_chunks(functools.partial(sweep_chunk, impact_pass), len(fast), CONTACTS_PER_TASK)
-            if not continuous.stop_at_impacts(sim, tick, impact_pass, fast) and impact_pass:
-                return
+        continuous.solve_continuous(self._arrays(), tick, self._refit_broad_phase(), fast)
 
     def _update_ground(self) -> None:
         """Clear static bodies' awake flags, and find the box around all that is not dynamic."""

@@ -12,7 +12,7 @@ def _clamped_ratio(numerator: float, denominator: float) -> float:
 
 
 @inline
-def _closest_point_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
+def closest_point_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
     """Return (point, t) for the point a + t (b - a) of a segment that is closest to the origin."""
     edge = sub(b, a)
     t = _clamped_ratio(-dot(a, edge), dot(edge, edge))
@@ -53,12 +53,12 @@ def closest_point_on_triangle(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
             # Scaling the normal keeps the direction exact; a weighted sum of vertices would not.
             return scale(normal, dot(a, normal) / normal_squared), (1 - v - w, v, w)
 
-    best, t = _closest_point_on_segment(a, b)
+    best, t = closest_point_on_segment(a, b)
     weights = 1 - t, t, 0.0
-    point, t = _closest_point_on_segment(a, c)
+    point, t = closest_point_on_segment(a, c)
     if dot(point, point) < dot(best, best):
         best, weights = point, (1 - t, 0.0, t)
-    point, t = _closest_point_on_segment(b, c)
+    point, t = closest_point_on_segment(b, c)
     if dot(point, point) < dot(best, best):
         best, weights = point, (0.0, 1 - t, t)
     return best, weights

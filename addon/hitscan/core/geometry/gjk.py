@@ -15,14 +15,17 @@ radius around either shape is left to the caller, since it only shortens the dis
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
-from ..runtime.arrays import Array
+import numpy as np
+
+from ..runtime.arrays import Array, to_int64
 from ..runtime.compiler import inline, subroutine
+from ..runtime.extremes import MAX_VECTORS, MIN_VECTORS, farthest_finder
 from ..runtime.memory import stack_array
-from ..runtime.records import Double3, Record, RecordArray
+from ..runtime.records import Double3, Int32, Record, RecordArray, UInt8
 from ..settings import DEGENERATE_SINE, MAX_GJK_ITERATIONS
-from .closest_point import closest_point_on_triangle
+from .closest_point import closest_point_on_segment, closest_point_on_triangle
 from .vectors import (
     ZERO,
     Affine,
@@ -51,9 +54,13 @@ class _SimplexVertex(Record):
     """The support point on the first shape that gave this vertex."""
     weight: float
     """The vertex's barycentric coordinate in the simplex's closest point."""
+    index_a: Int32
+    """The index of the first shape's point that gave this vertex, if the second is no box."""
+    index_b: Int32
 
 
 Simplex: TypeAlias = RecordArray[_SimplexVertex]
+_farthest_point = farthest_finder(3)
 new_simplex = stack_array(_SimplexVertex, 4)
 
 
@@ -78,6 +85,13 @@ class ConvexProxy(NamedTuple):
     two points on the Z axis a round cylinder."""
 
 
+class SimplexCache(Record):
+    """The points of two shapes that made their last simplex, from which GJK can start again."""
+
+    size: UInt8
+    indices: Annotated[Array, np.uint8, 3, 2]
+
+
 class GjkResult(NamedTuple):
     """The distance between two convex shapes, with its direction and its closest point."""
 
@@ -91,23 +105,32 @@ class GjkResult(NamedTuple):
 
 
 @inline
-def support(convex: ConvexProxy, direction: Vec3) -> Vec3:
-    """Return the point of a shape that lies farthest along `direction`: its support function.
-
-    The result includes `local_radius` and `disc_radius`, but not `radius`.
-    """
-    local = apply_transposed(convex.transform, direction)
+def _indexed_support(convex: ConvexProxy, direction: Vec3) -> tuple[Vec3, int]:
+    """Return a shape's `support` point, and the index among its `points` that gave it."""
+    local, count = apply_transposed(convex.transform, direction), len(convex.points) // 3
     best, farthest = 0, -math.inf
-    for index in range(len(convex.points) // 3):
-        projection = dot(vec_at(convex.points, index), local)
-        if projection > farthest:
-            best, farthest = index, projection
+    if MIN_VECTORS <= count <= MAX_VECTORS:
+        best = _farthest_point(convex.points, count, local)
+    else:
+        for index in range(count):
+            projection = dot(vec_at(convex.points, index), local)
+            if projection > farthest:
+                best, farthest = index, projection
     point = vec_at(convex.points, best)
     if convex.local_radius > 0:
         point = add_scaled(point, normalize_or(local, ZERO), convex.local_radius)
     if convex.disc_radius > 0:
         point = add_scaled(point, normalize_or((local[0], local[1], 0.0), ZERO), convex.disc_radius)
-    return apply_affine(convex.transform, point)
+    return apply_affine(convex.transform, point), best
+
+
+@inline
+def support(convex: ConvexProxy, direction: Vec3) -> Vec3:
+    """Return the point of a shape that lies farthest along `direction`: its support function.
+
+    The result includes `local_radius` and `disc_radius`, but not `radius`.
+    """
+    return _indexed_support(convex, direction)[0]
 
 
 @inline
@@ -131,9 +154,10 @@ def _set_pair_vertex(
     vertex: _SimplexVertex, convex: ConvexProxy, other: ConvexProxy, direction: Vec3
 ) -> None:
     """Write into `vertex` the support point along `direction` of `convex` minus `other`."""
-    point = support(convex, direction)
+    point, vertex.index_a = _indexed_support(convex, direction)
+    other_point, vertex.index_b = _indexed_support(other, scale(direction, -1.0))
     put(vertex.witness, point)
-    put(vertex.minkowski_point, sub(point, support(other, scale(direction, -1.0))))
+    put(vertex.minkowski_point, sub(point, other_point))
 
 
 @inline
@@ -172,12 +196,17 @@ def _solve_simplex(simplex: Simplex, simplex_size: int, position: Vec3) -> Vec3:
     if simplex_size == 1:
         simplex[0].weight = 1.0
         return _relative_vertex(position, simplex, 0)
+    if simplex_size == 2:
+        a, b = _relative_vertex(position, simplex, 0), _relative_vertex(position, simplex, 1)
+        point, t = closest_point_on_segment(a, b)
+        simplex[0].weight, simplex[1].weight = 1 - t, t
+        return point
     if simplex_size == 4 and _tetrahedron_contains(simplex, position):
         return ZERO
     last, best_distance_squared = simplex_size - 1, math.inf
     closest, weights, first, second = ZERO, ZERO, 0, 0
     for index in range(3 if simplex_size == 4 else 1):  # the faces that contain the newest vertex
-        other = min((index + 1) % 3, last)
+        other = (index + 1) % 3
         a = _relative_vertex(position, simplex, index)
         b = _relative_vertex(position, simplex, other)
         point, barycentric = closest_point_on_triangle(
@@ -287,6 +316,36 @@ def gjk_distance(
     """
     start, tolerance = scale(normal_guess, -1.0), max(convex.tolerance, other.tolerance)
     return _search_pair(convex, other, offset, start, simplex, simplex_size, tolerance)
+
+
+@inline
+def save_simplex(cache: SimplexCache, simplex: Simplex, simplex_size: int) -> None:
+    """Note the points that make a simplex of two shapes, which have at most 256 each."""
+    cache.size = simplex_size * (simplex_size < 4)
+    for index in range(cache.size):
+        cache.indices[index, 0] = simplex[index].index_a
+        cache.indices[index, 1] = simplex[index].index_b
+
+
+@inline
+def restore_simplex(
+    cache: SimplexCache, convex: ConvexProxy, other: ConvexProxy, simplex: Simplex
+) -> tuple[Vec3, Vec3, int]:
+    """Make a saved simplex again, where its two shapes are now. Neither may have a disc.
+
+    Return the vector from `other` to `convex` between their closest points in the simplex, that
+    point on `convex`, and the number of vertices that those need.
+    """
+    for index in range(cache.size):
+        vertex = simplex[index]
+        vertex.index_a, vertex.index_b = cache.indices[index, 0], cache.indices[index, 1]
+        point = apply_affine(convex.transform, vec_at(convex.points, vertex.index_a))
+        other_point = apply_affine(other.transform, vec_at(other.points, vertex.index_b))
+        put(vertex.witness, point)
+        put(vertex.minkowski_point, sub(point, other_point))
+    closest = _solve_simplex(simplex, to_int64(cache.size), ZERO)
+    point, simplex_size = _reduce_simplex(simplex, to_int64(cache.size))
+    return closest, point, simplex_size
 
 
 @inline

@@ -20,6 +20,8 @@ from .vectors import (
     scale,
 )
 
+_SMALL_HALF_ANGLE = 0.1
+
 
 @inline
 def quaternion(values: Array) -> Quaternion:
@@ -62,9 +64,16 @@ def from_rotation_vector(rotation_vector: Vec3) -> Quaternion:
     """Return the unit quaternion of a rotation vector, which is an axis times an angle in radians.
 
     This is the exponential map: q = (cos(angle / 2), axis sin(angle / 2)).
+    A small angle takes their Taylor series, which are exact to float64 there.
     """
+    s = dot(rotation_vector, rotation_vector) / 4  # half the angle, squared
+    if s < _SMALL_HALF_ANGLE**2:
+        sinc = 1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880))))
+        cosine = 1 + s * (-1 / 2 + s * (1 / 24 + s * (-1 / 720 + s * (1 / 40320))))
+        x, y, z = scale(rotation_vector, sinc / 2)
+        return cosine, x, y, z
     angle = length(rotation_vector)
-    x, y, z = scale(rotation_vector, math.sin(angle / 2) / angle if angle > 0 else 0.5)
+    x, y, z = scale(rotation_vector, math.sin(angle / 2) / angle)
     return math.cos(angle / 2), x, y, z
 
 

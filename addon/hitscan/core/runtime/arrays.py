@@ -14,7 +14,7 @@ to_int64: Any = np.int64
 """Widens a stored int32 to a kernel's usual integer, where a tuple must keep one type."""
 
 _A = TypeVar("_A", bound=Array)
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def array_type(dtype: DTypeLike, dimensions: int = 1, *, readonly: bool = False) -> Any:
@@ -25,8 +25,8 @@ def array_type(dtype: DTypeLike, dimensions: int = 1, *, readonly: bool = False)
 def aligned_zeros(count: int, dtype: DTypeLike) -> Array:
     """Return a flat array of zeros that starts on a cache line, so no SIMD load straddles two."""
     size = count * np.dtype(dtype).itemsize
-    buffer = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -address_of(buffer) % _CACHE_LINE
+    buffer = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -address_of(buffer) % CACHE_LINE
     return buffer[start : start + size].view(dtype)
 
 
@@ -51,6 +51,7 @@ def frozen(array: _A) -> _A:
     return array
 
 
+Bools: TypeAlias = Annotated[Array, array_type(np.bool_)]
 Ints: TypeAlias = Annotated[Array, array_type(np.int32)]
 IntRows: TypeAlias = Annotated[Array, array_type(np.int32, 2)]
 Floats: TypeAlias = Annotated[Array, array_type(np.float32)]

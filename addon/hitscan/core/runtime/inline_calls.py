@@ -28,6 +28,11 @@ def declare(context: Any, module: Any, description: Any) -> Any:
     return function
 
 
+def tune_generically(function: Any) -> None:
+    """Tune a function for no processor. For a recent one, LLVM unrolls even the shortest loops."""
+    set.add(function.attributes, '"tune-cpu"="generic"')  # llvmlite's `add` knows only a few
+
+
 def parameters(function: Any) -> Any:
     """Return the values of the parameters that an inlined helper has in Python."""
     return function.args[2:]

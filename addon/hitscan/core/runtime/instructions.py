@@ -4,13 +4,13 @@ LLVM lowers these vectors to whatever the processor has: AVX, SSE or NEON.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing import templates
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 LANES = 8
 
@@ -58,6 +58,15 @@ def instruction(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., 
         return generate
 
     return decorate
+
+
+def generic_instruction(resolve: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function for kernels that takes arguments of any type.
+
+    `resolve` takes Numba's typing context and those types, and returns a signature and an LLVM code
+    generator. Kernels leave its first parameter out.
+    """
+    return cast("Callable[..., Any]", intrinsic(resolve))
 
 
 def broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:

@@ -10,9 +10,6 @@ from numba.np import arrayobj
 from . import indexing, inline_calls
 from .scalars import emit_scalar, scalar_signature
 
-_PLAIN_TUNING = '"tune-cpu"="generic"'
-"""Generic tuning. Tuned for a recent processor, LLVM unrolls loops that run only a few times."""
-
 
 def _unsigned(index: Any) -> Any:
     """Return the type of an array index with its integers made unsigned."""
@@ -47,7 +44,7 @@ class _Lower(lowering.Lower):
             super().setup_function(description)
             if self.flags.no_compile:
                 self.function.attributes.add("noinline")
-        set.add(self.function.attributes, _PLAIN_TUNING)  # llvmlite's `add` knows only a few
+        inline_calls.tune_generically(self.function)
 
     def extract_function_arguments(self) -> None:
         if self.flags.forceinline:

@@ -1,14 +1,16 @@
-"""Arrays for kernels, which cannot allocate: on the call stack, or at a known address."""
+"""Memory for kernels, which cannot allocate: arrays on the call stack, or at a known address."""
 
 from collections.abc import Callable
 from typing import Any, cast, overload
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .arrays import Array, array_type
+from .arrays import CACHE_LINE, Array, array_type
+from .instructions import generic_instruction
 from .records import R, Record, RecordArray
 
 
@@ -64,6 +66,33 @@ def span_reader(dtype: Any) -> Callable[[Span], Array]:
 
     reader = intrinsic(lambda _typing, span: (kind(span), generate))
     return cast("Callable[[Span], Array]", reader)
+
+
+@generic_instruction
+def fill_with_zeros(_typing: Any, items: Any) -> Any:
+    """Set every byte of a flat, contiguous array to zero, in a kernel."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        array = context.make_array(items)(context, builder, args[0])
+        cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
+        return context.get_dummy_value()
+
+    return numba.void(items), generate
+
+
+@generic_instruction
+def prefetch(_typing: Any, record: Any) -> Any:
+    """Start to load a record into the cache, in a kernel that will soon read it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        start, word = builder.bitcast(args[0], cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, record.size, CACHE_LINE):
+            builder.call(function, [cgutils.gep(builder, start, offset), word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return numba.void(record), generate
 
 
 def record_reader(record: type[R]) -> Callable[[int], R]:

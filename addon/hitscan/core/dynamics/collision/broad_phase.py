@@ -1,13 +1,10 @@
-"""The broad phase: finding the pairs of fixtures that may touch, with a BVH over their boxes."""
+"""The broad phase: the fixtures' boxes, the BVH over them, and which pairs of them count."""
 
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_leaf, prepare_box
-from ...bvh.nodes import Nodes, decode_leaf
-from ...bvh.pairs import new_pair_stack, next_overlapping_pair
-from ...bvh.traverse import new_traversal_stack
+from ...bvh.nodes import Nodes
 from ...colliders.placement import invert_matrix, write_tree_box
 from ...colliders.records import DYNAMIC, KINEMATIC, STATIC
 from ...geometry.convex import doubles_in
@@ -31,11 +28,11 @@ from ...geometry.vectors import (
     vec_at,
 )
 from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
-from ...runtime.compiler import inline, kernel, subroutine
-from ...settings import MAX_CONTACTS
+from ...runtime.compiler import inline, kernel
+from ...runtime.team import parallel_for
 from ..joints.records import JointLinks, forbids_collision, has_joints
 from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose, outline_turn
-from .contact_pool import add_pair, index_pairs
+from ..settings import GRAIN
 
 
 class BroadPhase(NamedTuple):
@@ -87,6 +84,38 @@ def expand_box(lower: Vec3, upper: Vec3, margin: float) -> tuple[Vec3, Vec3]:
     return add_scaled(lower, (1.0, 1.0, 1.0), -margin), add_scaled(upper, (1.0, 1.0, 1.0), margin)
 
 
+@inline
+def _update_fixture(
+    item: int, sim: SimulationArrays, tick: Tick, joints: JointLinks, boxes: FloatRows
+) -> None:
+    """Do `update_fixtures` for one of the moving fixtures."""
+    index = sim.moving_fixtures[item]
+    fixture = sim.fixtures[index]
+    motion = sim.motions[fixture.root]
+    if motion.is_awake or motion.has_moved:
+        to_world = compose(body_pose(motion), affine_from_matrix(fixture.to_root))
+        put_affine(fixture.to_world, to_world)
+        if fixture.mesh:
+            invert_matrix(fixture.to_world, fixture.to_local)
+        lower, upper = fixture_bounds(fixture, to_world)
+        if motion.motion_type != STATIC:
+            spin = outline_turn(motion, vec(motion.angular_velocity))
+            motion.outline_speed = spin * motion.core_radius
+            falling_time = tick.dt * (motion.motion_type == DYNAMIC)
+            velocity = add_scaled(vec(motion.linear_velocity), tick.gravity, falling_time)
+            limit = fixture.reach
+            if motion.motion_type == KINEMATIC or (
+                length(velocity) * tick.dt > limit and has_joints(joints, fixture.root)
+            ):
+                limit = 2 * motion.core_radius + length(velocity) * tick.dt
+            ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
+            lower = min_components(lower, add(lower, ahead))
+            upper = max_components(upper, add(upper, ahead))
+            rotation_margin = min(motion.outline_speed * tick.dt, limit)
+            lower, upper = expand_box(lower, upper, fixture.margin + rotation_margin)
+        write_tree_box(lower, upper, boxes[index])
+
+
 @kernel("physics")
 def update_fixtures(
     sim: SimulationArrays, tick: Tick, joints: JointLinks, boxes: FloatRows
@@ -96,31 +125,8 @@ def update_fixtures(
     A moving body's box is extended by its expected motion in this tick, for speculative contacts.
     That of a kinematic or a jointed body holds its whole path, for `tick_length`.
     """
-    for index in sim.moving_fixtures:
-        fixture = sim.fixtures[index]
-        motion = sim.motions[fixture.root]
-        if motion.is_awake or motion.has_moved:
-            to_world = compose(body_pose(motion), affine_from_matrix(fixture.to_root))
-            put_affine(fixture.to_world, to_world)
-            if fixture.mesh:
-                invert_matrix(fixture.to_world, fixture.to_local)
-            lower, upper = fixture_bounds(fixture, to_world)
-            if motion.motion_type != STATIC:
-                spin = outline_turn(motion, vec(motion.angular_velocity))
-                motion.outline_speed = spin * motion.core_radius
-                falling_time = tick.dt * (motion.motion_type == DYNAMIC)
-                velocity = add_scaled(vec(motion.linear_velocity), tick.gravity, falling_time)
-                limit = fixture.reach
-                if motion.motion_type == KINEMATIC or (
-                    length(velocity) * tick.dt > limit and has_joints(joints, fixture.root)
-                ):
-                    limit = 2 * motion.core_radius + length(velocity) * tick.dt
-                ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
-                lower = min_components(lower, add(lower, ahead))
-                upper = max_components(upper, add(upper, ahead))
-                rotation_margin = min(motion.outline_speed * tick.dt, limit)
-                lower, upper = expand_box(lower, upper, fixture.margin + rotation_margin)
-            write_tree_box(lower, upper, boxes[index])
+    count = len(sim.moving_fixtures)
+    parallel_for(sim.team, count, GRAIN, _update_fixture, (sim, tick, joints, boxes))
 
 
 @inline
@@ -139,68 +145,3 @@ def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b:
     profile_b = broad_phase.profile_indices[sim.bodies[b.body].profile]
     response = to_int64(broad_phase.responses[profile_a, profile_b])
     return IGNORE if response == BLOCK and motion_b.motion_type != DYNAMIC else int(response)
-
-
-@subroutine
-def _add_if_responding(
-    sim: SimulationArrays, broad_phase: BroadPhase, table: Ints, first: int, second: int
-) -> int:
-    """Give two fixtures a contact if either is awake, unless they ignore each other.
-
-    Return the number of records that the pool lacked for it.
-    """
-    one, other = sim.motions[sim.fixtures[first].root], sim.motions[sim.fixtures[second].root]
-    if not (one.is_awake or other.is_awake):
-        return 0
-    is_first_a = (one.motion_type, first) < (other.motion_type, second)
-    a, b = (first, second) if is_first_a else (second, first)
-    response = pair_response(sim, broad_phase, sim.fixtures[a], sim.fixtures[b])
-    return 0 if response == IGNORE else add_pair(sim, table, a, b, response)
-
-
-@inline
-def _pair_all(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
-    """Do `update_pairs` by traversing the tree against itself, which meets each pair once."""
-    stack, progress, shortfall, order = new_pair_stack(), (0, 0), 0, broad_phase.order
-    while shortfall <= MAX_CONTACTS:
-        leaf_a, leaf_b, progress = next_overlapping_pair(broad_phase.nodes, stack, progress)
-        if leaf_a == END_OF_QUERY:
-            break
-        a, b = to_int64(order[decode_leaf(leaf_a)[0]]), to_int64(order[decode_leaf(leaf_b)[0]])
-        shortfall += _add_if_responding(sim, broad_phase, table, a, b)
-    return shortfall
-
-
-@inline
-def _pair_awake(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
-    """Do `update_pairs` by a query for each awake fixture, which never visits most sleepers."""
-    stack, shortfall = new_traversal_stack(), 0
-    for index in sim.moving_fixtures:
-        if shortfall > MAX_CONTACTS or not sim.motions[sim.fixtures[index].root].is_awake:
-            continue
-        lower, upper = read_tree_box(broad_phase.boxes, index)
-        query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
-        while True:
-            leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
-            if leaf == END_OF_QUERY:
-                break
-            found = to_int64(broad_phase.order[decode_leaf(leaf)[0]])
-            if found > index or not sim.motions[sim.fixtures[found].root].is_awake:
-                shortfall += _add_if_responding(sim, broad_phase, table, to_int64(index), found)
-    return shortfall
-
-
-@kernel("physics")
-def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
-    """Find or create a contact for each pair of fixtures whose boxes overlap, if either is awake.
-
-    Return the number of records that the pool lacked. Unless that is 0, grow it and call again.
-    `table` is scratch space of the length that `pair_table_size` gives.
-    """
-    index_pairs(sim.contacts, table)
-    awake_count = 0
-    for index in sim.moving_fixtures:
-        awake_count += sim.motions[sim.fixtures[index].root].is_awake
-    if 2 * awake_count > len(broad_phase.order):
-        return _pair_all(sim, broad_phase, table)
-    return _pair_awake(sim, broad_phase, table)

@@ -9,14 +9,32 @@ import numpy as np
 
 from ....errors import InputError
 from ...geometry.vectors import ZERO, put
-from ...runtime.arrays import Ints, to_int64
+from ...runtime.arrays import Bools, Ints, to_int64
 from ...runtime.compiler import inline, kernel, subroutine
-from ...runtime.records import RecordArray
+from ...runtime.hashing import first_slot, next_slot
+from ...runtime.records import Int32, Record, RecordArray
 from ...settings import MAX_CONTACTS
 from ..events import record_event
 from ..islands import wake_body
 from ..records import BLOCK, NULL_INDEX, Contact, ContactPool, Contacts, SimulationArrays
 from ..settings import MAX_MESH_MANIFOLDS
+
+
+class NewPair(Record):
+    """Two fixtures whose boxes overlap, and that have no contact yet."""
+
+    query: Int32  # the number of the query that found them
+    fixture_a: Int32
+    fixture_b: Int32
+    response: Int32
+
+
+def too_many_contacts() -> InputError:
+    """Return the error for a simulation that would pass `MAX_CONTACTS`."""
+    return InputError(
+        f"the bodies need more than {MAX_CONTACTS:,} contacts at once. Are many of them in the "
+        "same place?"
+    )
 
 
 def grow_pool(contacts: Contacts, pool: RecordArray[ContactPool], shortfall: int) -> Contacts:
@@ -26,27 +44,13 @@ def grow_pool(contacts: Contacts, pool: RecordArray[ContactPool], shortfall: int
     """
     count = len(contacts)
     if count + shortfall > MAX_CONTACTS:
-        raise InputError(
-            f"the bodies need more than {MAX_CONTACTS:,} contacts at once. Are many of them in the "
-            "same place?"
-        )
-    extra = Contact.zeros(min(shortfall + count // 2, MAX_CONTACTS - count))
-    extra["fixture_a"], extra["next"] = NULL_INDEX, np.arange(count + 1, count + 1 + len(extra))
+        raise too_many_contacts()
+    grown = Contact.zeros(min(count + shortfall + count // 2, MAX_CONTACTS))
+    grown[:count].view(np.uint8)[:], extra = contacts.view(np.uint8), grown[count:]
+    extra["fixture_a"], extra["next"] = NULL_INDEX, np.arange(count + 1, len(grown) + 1)
     extra["next"][-1], pool["first_free"] = pool["first_free"][0], count
     pool["free_count"] += len(extra)
-    return Contact.array(np.concatenate([contacts, extra], dtype=Contact.dtype))
-
-
-@kernel("physics")
-def copy_contacts(source: Contacts, target: Contacts) -> None:
-    """Copy contact records, but only the links of those that are neither a head nor have points."""
-    for index in range(len(source)):
-        old, new = source[index], target[index]
-        if old.fixture_a != NULL_INDEX or old.point_count:
-            target[index] = old
-        else:
-            new.fixture_a, new.fixture_b, new.point_count = NULL_INDEX, old.fixture_b, 0
-            new.next, new.sibling, new.head = old.next, old.sibling, old.head
+    return grown
 
 
 @inline
@@ -58,74 +62,64 @@ def _allocate_record(sim: SimulationArrays) -> int:
     pool.first_free, pool.free_count = contact.next, pool.free_count - 1
     contact.point_count, contact.sibling = 0, NULL_INDEX
     contact.last_tick, contact.margin = NULL_INDEX, 0.0
-    contact.approach_speed = 0.0
+    contact.approach_speed, contact.simplex.size = 0.0, 0
     contact.is_touching = contact.is_ghost = contact.had_impulse = False
     put(contact.normal, ZERO)
     return int(index)
 
 
-def pair_table_size(contacts: Contacts) -> int:
-    """Return the length of a hash table for these contacts: a power of two, at most half filled."""
-    return 2 << len(contacts).bit_length()
-
-
 @inline
 def _find_slot(contacts: Contacts, table: Ints, fixture_a: int, fixture_b: int) -> int:
     """Return the hash table's slot that holds the contact of two fixtures, or else a free one."""
-    mask = len(table) - 1
-    slot = (fixture_a * 0x9E3779B1 + fixture_b * 0x85EBCA77) >> 7 & mask
+    slot = first_slot(table, fixture_a, fixture_b)
     while table[slot] != NULL_INDEX:
         contact = contacts[table[slot]]
         if contact.fixture_a == fixture_a and contact.fixture_b == fixture_b:
             break
-        slot = slot + 1 & mask
+        slot = next_slot(table, slot)
     return slot
 
 
 @inline
 def index_pairs(contacts: Contacts, table: Ints) -> None:
-    """Fill a hash table with the head of every pair, and clear each one's `boxes_overlap`."""
+    """Fill a hash table with the head of every pair."""
     for slot in range(len(table)):
         table[slot] = NULL_INDEX
     for index in range(len(contacts)):
         contact = contacts[index]
-        contact.boxes_overlap = False
         if contact.fixture_a != NULL_INDEX:
             a, b = to_int64(contact.fixture_a), to_int64(contact.fixture_b)
             table[_find_slot(contacts, table, a, b)] = index
 
 
-@subroutine
-def add_pair(
-    sim: SimulationArrays, table: Ints, fixture_a: int, fixture_b: int, response: int
-) -> int:
-    """Find or create the contact of two fixtures, and mark that their boxes overlap.
+@inline
+def find_pair(contacts: Contacts, table: Ints, fixture_a: int, fixture_b: int) -> int:
+    """Return the head of two fixtures' contact, or NULL_INDEX. `table` is from `index_pairs`."""
+    return int(to_int64(table[_find_slot(contacts, table, fixture_a, fixture_b)]))
 
-    `table` is from `index_pairs`. A new contact is not entered there, so no pair may come twice.
-    Return 0, or the number of records that the contact needs if the pool has too few.
-    """
-    contacts, owner = sim.contacts, sim.fixtures[fixture_b]
-    head = to_int64(table[_find_slot(contacts, table, fixture_a, fixture_b)])
-    if head == NULL_INDEX:
-        record_count = MAX_MESH_MANIFOLDS if sim.fixtures[fixture_a].mesh else 1
-        if sim.pool[0].free_count < record_count:
-            return record_count
-        for _ in range(record_count):  # the chain is built from its end
-            head, sibling = _allocate_record(sim), head
-            contacts[head].sibling = sibling
-        index = head
-        while index != NULL_INDEX:
-            contacts[index].fixture_b, contacts[index].head = fixture_b, head
-            index = to_int64(contacts[index].sibling)
-        contacts[head].fixture_a, contacts[head].response = fixture_a, response
-        contacts[head].next, contacts[head].previous = owner.first_contact, NULL_INDEX
-        if owner.first_contact != NULL_INDEX:
-            contacts[owner.first_contact].previous = head
-        owner.first_contact = head
-    # A contact whose response has changed stays unmarked, so it is destroyed and made again.
-    if contacts[head].response == response:
-        contacts[head].boxes_overlap = True
-    return 0
+
+@inline
+def _record_count(sim: SimulationArrays, pair: NewPair) -> int:
+    return MAX_MESH_MANIFOLDS if sim.fixtures[pair.fixture_a].mesh else 1
+
+
+@inline
+def _add_pair(sim: SimulationArrays, pair: NewPair) -> int:
+    """Create a pair's contact, for which the pool must have enough records. Return its head."""
+    contacts, owner, head = sim.contacts, sim.fixtures[pair.fixture_b], NULL_INDEX
+    for _ in range(_record_count(sim, pair)):  # the chain is built from its end
+        head, sibling = _allocate_record(sim), head
+        contacts[head].sibling = sibling
+    index, contact = head, contacts[head]
+    while index != NULL_INDEX:
+        contacts[index].fixture_b, contacts[index].head = pair.fixture_b, head
+        index = to_int64(contacts[index].sibling)
+    contact.fixture_a, contact.response = pair.fixture_a, pair.response
+    contact.next, contact.previous = owner.first_contact, NULL_INDEX
+    if owner.first_contact != NULL_INDEX:
+        contacts[owner.first_contact].previous = head
+    owner.first_contact = head
+    return head
 
 
 @subroutine
@@ -163,18 +157,28 @@ def destroy_orphaned_contacts(sim: SimulationArrays) -> None:
 
 
 @kernel("physics")
-def list_active_contacts(sim: SimulationArrays, active: Ints) -> int:
-    """Write the heads of the contacts that the broad phase found into `active`; return how many.
+def update_contacts(
+    sim: SimulationArrays, pairs: RecordArray[NewPair], is_found: Bools, active: Ints
+) -> int:
+    """Give each new pair a contact, and destroy those not `is_found`, unless both bodies sleep.
 
-    Destroy the other contacts, except those whose bodies both sleep. `active` must have an item for
-    each contact record.
+    Write the heads of the new and the found contacts into `active`, and return how many there are.
+    If the pool lacks records, do nothing, and return minus their number. The two arrays have an
+    item for each record.
     """
+    spare = sim.pool[0].free_count
+    for index in range(len(pairs)):
+        spare -= _record_count(sim, pairs[index])
+    if spare < 0:
+        return spare
+    for index in range(len(pairs)):
+        is_found[_add_pair(sim, pairs[index])] = True
     count, first_parted = 0, len(active)
     for index in range(len(sim.contacts)):
         contact = sim.contacts[index]
         if contact.fixture_a == NULL_INDEX:
             continue
-        if contact.boxes_overlap:
+        if is_found[index]:
             active[count] = index
             count += 1
         elif (

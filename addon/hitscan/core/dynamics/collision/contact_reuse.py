@@ -22,8 +22,7 @@ from ...geometry.vectors import (
     sub,
     vec,
 )
-from ...runtime.arrays import Ints
-from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.compiler import inline, subroutine
 from ..records import (
     ANCHOR_A,
     ANCHOR_B,
@@ -99,41 +98,37 @@ def is_confirmed(
     return abs(deepest - axis.separation) < slop
 
 
-@kernel("physics")
-def list_stale_contacts(sim: SimulationArrays, tick: Tick, active: Ints, stale: Ints) -> int:
-    """Write the `active` contacts that need new points into `stale`, and return how many there are.
+@inline
+def needs_new_points(sim: SimulationArrays, tick: Tick, contact: Contact) -> bool:
+    """Return whether a contact pair needs new points, which it does at most once in a tick.
 
-    Each of those gets the speculative margin and the travel with which to find them.
+    If so, it gets the speculative margin and the travel with which to find them.
     """
-    count = 0
-    for head in active:
-        contact = sim.contacts[head]
-        if contact.last_tick == tick.number:
-            continue
-        fixture_a, fixture_b = sim.fixtures[contact.fixture_a], sim.fixtures[contact.fixture_b]
-        a, b = sim.motions[fixture_a.root], sim.motions[fixture_b.root]
-        linear_speed = length(sub(vec(b.linear_velocity), vec(a.linear_velocity)))
-        reach = fixture_b.reach + (fixture_a.reach if a.motion_type == DYNAMIC else 0.0)
-        ahead = min((linear_speed + a.outline_speed + b.outline_speed) * tick.dt, reach)
+    if contact.last_tick == tick.number:
+        return False
+    fixture_a, fixture_b = sim.fixtures[contact.fixture_a], sim.fixtures[contact.fixture_b]
+    a, b = sim.motions[fixture_a.root], sim.motions[fixture_b.root]
+    linear_speed = length(sub(vec(b.linear_velocity), vec(a.linear_velocity)))
+    reach = fixture_b.reach + (fixture_a.reach if a.motion_type == DYNAMIC else 0.0)
+    ahead = min((linear_speed + a.outline_speed + b.outline_speed) * tick.dt, reach)
 
-        to_a = conjugate(quaternion(a.rotation))
-        position = rotate(to_a, sub(vec(b.position), vec(a.position)))
-        rotation = multiply_quaternions(to_a, quaternion(b.rotation))
-        turn = multiply_quaternions(rotation, conjugate(quaternion(contact.relative_rotation)))
-        angle = 2 * length(turn[1:])
-        moved = length(sub(position, vec(contact.relative_position))) + angle * b.outer_radius
-        contact.is_fresh = not _still_holds(contact, fixture_a, fixture_b, moved, angle, ahead)
-        if contact.is_fresh:
-            rest_margin = min(fixture_a.margin, fixture_b.margin)
-            contact.margin = contact.all_round_margin = rest_margin + ahead
-            is_kinematic = a.motion_type == KINEMATIC
-            velocity_a = velocity_at(a, vec(b.position if is_kinematic else a.position))
-            put(contact.travel, scale(sub(vec(b.linear_velocity), velocity_a), tick.dt))
-            if fixture_a.mesh:  # its triangles cost too much to be sought all round
-                speed = SIDEWAYS_TRAVEL * linear_speed + a.outline_speed + b.outline_speed
-                contact.all_round_margin = rest_margin + min(speed * tick.dt, ahead)
-            put(contact.relative_position, position)
-            put_unit_quaternion(contact.relative_rotation, rotation)
-            stale[count], count = head, count + 1
-        contact.last_tick = tick.number
-    return count
+    to_a = conjugate(quaternion(a.rotation))
+    position = rotate(to_a, sub(vec(b.position), vec(a.position)))
+    rotation = multiply_quaternions(to_a, quaternion(b.rotation))
+    turn = multiply_quaternions(rotation, conjugate(quaternion(contact.relative_rotation)))
+    angle = 2 * length(turn[1:])
+    moved = length(sub(position, vec(contact.relative_position))) + angle * b.outer_radius
+    contact.is_fresh = not _still_holds(contact, fixture_a, fixture_b, moved, angle, ahead)
+    if contact.is_fresh:
+        rest_margin = min(fixture_a.margin, fixture_b.margin)
+        contact.margin = contact.all_round_margin = rest_margin + ahead
+        is_kinematic = a.motion_type == KINEMATIC
+        velocity_a = velocity_at(a, vec(b.position if is_kinematic else a.position))
+        put(contact.travel, scale(sub(vec(b.linear_velocity), velocity_a), tick.dt))
+        if fixture_a.mesh:  # its triangles cost too much to be sought all round
+            speed = SIDEWAYS_TRAVEL * linear_speed + a.outline_speed + b.outline_speed
+            contact.all_round_margin = rest_margin + min(speed * tick.dt, ahead)
+        put(contact.relative_position, position)
+        put_unit_quaternion(contact.relative_rotation, rotation)
+    contact.last_tick = tick.number
+    return contact.is_fresh

@@ -38,8 +38,10 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import FloatRows, Ints
 from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.team import parallel_for
 from ..joints.records import JointLinks, has_joints
 from ..records import BLOCK, Fixture, SimulationArrays, Tick, fixture_proxy, outline_turn
+from ..settings import GRAIN, MAX_CCD_PASSES
 from .broad_phase import BroadPhase, expand_box, fixture_bounds, pair_response, read_tree_box
 from .mesh_contacts import new_triangle_indices, new_triangle_points, triangle_as_convex
 from .time_of_impact import (
@@ -71,25 +73,31 @@ def _rotation_bound(sweep: BodySweep, centre: Vec3, radius: float) -> float:
     return min(length(sweep.delta_rotation), 2.0) * (length(sub(centre, sweep.centre)) + radius)
 
 
+@inline
+def _update_swept_box(item: int, sim: SimulationArrays, boxes: FloatRows) -> None:
+    index = sim.moving_fixtures[item]
+    fixture = sim.fixtures[index]
+    motion, to_world = sim.motions[fixture.root], affine_from_matrix(fixture.to_world)
+    if motion.is_awake and motion.motion_type != STATIC:
+        (lower, upper), sweep = fixture_bounds(fixture, to_world), _body_sweep(motion)
+        lower = min_components(lower, add(lower, sweep.delta_position))
+        upper = max_components(upper, add(upper, sweep.delta_position))
+        rotation_margin = min(outline_turn(motion, sweep.delta_rotation), 2.0) * motion.core_radius
+        lower, upper = expand_box(lower, upper, rotation_margin)
+        write_tree_box(lower, upper, boxes[index])
+
+
 @kernel("physics")
 def update_swept_boxes(sim: SimulationArrays, boxes: FloatRows, fast: Ints) -> int:
     """Make the box of each awake, moving fixture hold the fixture throughout the tick.
 
     Write the indices of the fast bodies' fixtures into `fast`, and return how many there are.
     """
+    parallel_for(sim.team, len(sim.moving_fixtures), GRAIN, _update_swept_box, (sim, boxes))
     count = 0
     for index in sim.moving_fixtures:
-        fixture = sim.fixtures[index]
-        motion, to_world = sim.motions[fixture.root], affine_from_matrix(fixture.to_world)
+        motion = sim.motions[sim.fixtures[index].root]
         if motion.is_awake and motion.motion_type != STATIC:
-            (lower, upper), sweep = fixture_bounds(fixture, to_world), _body_sweep(motion)
-            lower = min_components(lower, add(lower, sweep.delta_position))
-            upper = max_components(upper, add(upper, sweep.delta_position))
-            rotation_margin = (
-                min(outline_turn(motion, sweep.delta_rotation), 2.0) * motion.core_radius
-            )
-            lower, upper = expand_box(lower, upper, rotation_margin)
-            write_tree_box(lower, upper, boxes[index])
             motion.impact_fraction, motion.impact_pass = 1.0, -1
             fast[count] = index
             count += motion.is_fast
@@ -217,37 +225,36 @@ def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
     put(motion.delta_rotation, scale(vec(motion.delta_rotation), fraction))
 
 
-@kernel("physics")
-def find_impacts(
-    sim: SimulationArrays, broad_phase: BroadPhase, impact_pass: int, fast: Ints
+@inline
+def _find_impact(
+    item: int, sim: SimulationArrays, broad_phase: BroadPhase, impact_pass: int, fast: Ints
 ) -> None:
-    """Store the first time of impact in each of the `fast` fixtures, which threads may divide."""
-    stack = new_traversal_stack()
-    for index in fast:
-        fixture, earliest = sim.fixtures[index], TimeOfImpact(1.0, ZERO)
-        motion = sim.motions[fixture.root]
-        lower, upper = read_tree_box(broad_phase.boxes, index)
-        query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
-        while True:
-            leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
-            if leaf == END_OF_QUERY:
-                break
-            target = sim.fixtures[broad_phase.order[decode_leaf(leaf)[0]]]
-            target_motion = sim.motions[target.root]
-            if (
-                target.root != fixture.root
-                and _needs_sweep(fixture, motion, target_motion, impact_pass)
-                and not _are_jointed(broad_phase.joints, fixture.root, target.root, target_motion)
-                and pair_response(sim, broad_phase, target, fixture) == BLOCK
-            ):
-                target_sweep, sweep = _body_sweep(target_motion), _body_sweep(motion)
-                earliest = _sweep_against(target, target_sweep, fixture, sweep, earliest)
-        fixture.impact_fraction = earliest.fraction
-        put(fixture.escape_normal, earliest.escape_normal)
+    """Store the first time of impact in one of the `fast` fixtures."""
+    index, stack = fast[item], new_traversal_stack()
+    fixture, earliest = sim.fixtures[index], TimeOfImpact(1.0, ZERO)
+    motion = sim.motions[fixture.root]
+    lower, upper = read_tree_box(broad_phase.boxes, index)
+    query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
+    while True:
+        leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
+        if leaf == END_OF_QUERY:
+            break
+        target = sim.fixtures[broad_phase.order[decode_leaf(leaf)[0]]]
+        target_motion = sim.motions[target.root]
+        if (
+            target.root != fixture.root
+            and _needs_sweep(fixture, motion, target_motion, impact_pass)
+            and not _are_jointed(broad_phase.joints, fixture.root, target.root, target_motion)
+            and pair_response(sim, broad_phase, target, fixture) == BLOCK
+        ):
+            target_sweep, sweep = _body_sweep(target_motion), _body_sweep(motion)
+            earliest = _sweep_against(target, target_sweep, fixture, sweep, earliest)
+    fixture.impact_fraction = earliest.fraction
+    put(fixture.escape_normal, earliest.escape_normal)
 
 
-@kernel("physics")
-def stop_at_impacts(sim: SimulationArrays, tick: Tick, impact_pass: int, fast: Ints) -> int:
+@inline
+def _stop_at_impacts(sim: SimulationArrays, tick: Tick, impact_pass: int, fast: Ints) -> int:
     """Shorten each body's displacement to the first impact of any of its `fast` fixtures.
 
     Return the number of bodies that were stopped.
@@ -265,3 +272,14 @@ def stop_at_impacts(sim: SimulationArrays, tick: Tick, impact_pass: int, fast: I
             _clamp_to_impact(motion, tick)
             motion.impact_fraction, motion.impact_pass, stopped = 1.0, impact_pass, stopped + 1
     return stopped
+
+
+@kernel("physics")
+def solve_continuous(
+    sim: SimulationArrays, tick: Tick, broad_phase: BroadPhase, fast: Ints
+) -> None:
+    """Shorten the displacements of fast bodies to their first impacts, in repeated passes."""
+    for impact_pass in range(MAX_CCD_PASSES):
+        parallel_for(sim.team, len(fast), 4, _find_impact, (sim, broad_phase, impact_pass, fast))
+        if not _stop_at_impacts(sim, tick, impact_pass, fast) and impact_pass:
+            return

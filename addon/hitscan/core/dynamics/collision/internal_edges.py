@@ -82,7 +82,7 @@ def disable_ghost_contacts(sim: SimulationArrays, edges: Edges) -> None:
     """
     for index in range(len(edges)):
         edge = edges[index]
-        if edge.is_solved and sim.motions[edge.body_a].motion_type != DYNAMIC:
+        if edge.is_solved and edge.is_on_ground:
             contact = sim.contacts[edge.constraint]
             contact.is_ghost = _is_ghost(sim, contact)
             edge.is_solved = not contact.is_ghost

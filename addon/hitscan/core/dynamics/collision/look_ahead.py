@@ -12,7 +12,7 @@ from ...geometry.gjk import place_proxy
 from ...geometry.vectors import Affine, Vec3, add, dot, scale
 from ...runtime.compiler import inline, subroutine
 from ..settings import MAX_LOOK_AHEAD_ITERATIONS
-from .penetration import FacedConvex, SeparatingAxis, find_separating_axis
+from .penetration import FacedConvex, SeparatingAxis, find_axis_afresh
 
 
 @inline
@@ -45,7 +45,7 @@ def look_ahead(
         if trial >= too_late:
             trial = (time + too_late) / 2
         ahead = translated(b, scale(travel, trial))
-        found = find_separating_axis(a, ahead, axis.normal, margin, slop)
+        found = find_axis_afresh(a, ahead, axis.normal, margin, slop)
         if found.separation < trial * dot(travel, found.normal) or found.separation > margin:
             too_late = trial  # B would start behind this plane
         else:

@@ -33,8 +33,9 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
+from ...runtime.memory import fill_with_zeros, stack_array
 from ...runtime.records import Double3, Double3x3, Int32, Record
-from ...settings import CONTACT_TOLERANCE
+from ...settings import CONTACT_TOLERANCE, MAX_SIMULATED_HULL_VERTICES
 from ..records import MAX_MANIFOLD_POINTS
 from ..settings import (
     FACE_NORMAL_COSINE,
@@ -43,6 +44,9 @@ from ..settings import (
 from .clip_points import CLIP_CAPACITY, ClipPoints, new_clip_points, reduce_points
 from .penetration import FacedConvex, SeparatingAxis
 from .support_faces import SupportFace, face_polygon, support_face
+
+_new_vertex_flags = stack_array(np.bool_, MAX_SIMULATED_HULL_VERTICES)
+_new_vertex_indices = stack_array(np.int32, MAX_SIMULATED_HULL_VERTICES)
 
 
 class WorldManifold(Record):
@@ -86,14 +90,12 @@ def _clip_to_plane(
     for index in range(count):
         vertex = vec(polygon[index].position)
         distance = dot(normal, vertex) - offset
-        crosses = (distance > 0) != (previous_distance > 0)
-        if crosses and (count > 2 or index > 0) and kept < CLIP_CAPACITY - 1:
-            t = previous_distance / (previous_distance - distance)
-            put(out[kept].position, add_scaled(previous, sub(vertex, previous), t))
-            kept += 1
-        if distance <= 0 and kept < CLIP_CAPACITY:
-            put(out[kept].position, vertex)
-            kept += 1
+        # Both points are always written, and kept only if due, since no branch could be predicted.
+        t = previous_distance / (previous_distance - distance)
+        put(out[kept].position, add_scaled(previous, sub(vertex, previous), t))
+        kept += ((distance > 0) != (previous_distance > 0)) & ((count > 2) | (index > 0))
+        put(out[kept].position, vertex)
+        kept = min(kept + (distance <= 0), CLIP_CAPACITY - 2)
         previous, previous_distance = vertex, distance
     return kept
 
@@ -121,14 +123,6 @@ def _is_inside_polygon(point: Vec3, polygon: ClipPoints, count: int, axis: Vec3)
         if dot(outward, point) > offset:
             return False
     return True
-
-
-@inline
-def _face_has_vertex(shape: FacedConvex, face: SupportFace, vertex: int) -> bool:
-    polygon, found = shape.faces[face.face_index], False
-    for index in range(polygon.first, polygon.first + polygon.count):
-        found |= shape.face_indices[index] == vertex
-    return found
 
 
 @subroutine
@@ -169,21 +163,31 @@ def _clip_incident_face(
         position = vec(source[index].position)
         offset_in_face = sub(position, origin)
         separation = dot(offset_in_face, gradient) + dot(offset_in_face, sideways) ** 2 - radii
-        if separation <= margin:
-            put(out[kept].position, position)
-            out[kept].separation, kept = separation, kept + 1
+        put(out[kept].position, position)
+        out[kept].separation, kept = separation, kept + (separation <= margin)
 
     # Vertices of other faces may be about to touch too, on a hull that tumbles or is nearly flat.
     vertices, to_world = incident.convex.points, incident.convex.transform
     local_gradient = apply_transposed(to_world, gradient)
     centre_separation = dot(sub(to_world.translation, origin), gradient) - radii
-    for index in range(len(vertices) // 3 if len(incident.faces) > 2 and sides > 2 else 0):
+    if len(incident.faces) <= 2 or sides <= 2:
+        return kept
+    is_on_face, near, near_count = (
+        _new_vertex_flags()[: len(vertices) // 3],
+        _new_vertex_indices(),
+        0,
+    )
+    fill_with_zeros(is_on_face)
+    polygon = incident.faces[incident_face.face_index]
+    for index in range(polygon.first, polygon.first + polygon.count):
+        is_on_face[incident.face_indices[index]] = True
+    for index in range(len(is_on_face)):
         separation = dot(vec_at(vertices, index), local_gradient) + centre_separation
-        if (
-            separation <= margin
-            and kept < CLIP_CAPACITY - 1
-            and not _face_has_vertex(incident, incident_face, index)
-        ):
+        near[near_count] = index
+        near_count += (separation <= margin) > is_on_face[index]
+    for index in near[:near_count]:
+        if kept < CLIP_CAPACITY - 1:
+            separation = dot(vec_at(vertices, index), local_gradient) + centre_separation
             position = apply_affine(to_world, vec_at(vertices, index))
             if _is_inside_polygon(position, outline, sides, axis):
                 put(out[kept].position, position)

@@ -48,7 +48,7 @@ from .manifold import (
     manifold_point,
     set_manifold_points,
 )
-from .penetration import FacedConvex, SeparatingAxis, find_separating_axis, is_deep
+from .penetration import FacedConvex, SeparatingAxis, find_axis_afresh, is_deep
 from .triangle_query import (
     TRIANGLE_BUFFER_SIZE,
     WorldTriangle,
@@ -274,7 +274,7 @@ def _collide_triangle(
         if is_sphere:
             axis = nearest
         elif not (is_shallow and is_first_pass):
-            axis = find_separating_axis(flat, shape, normal, margin, slop)
+            axis = find_axis_afresh(flat, shape, normal, margin, slop)
         if _is_out_of_reach(inputs, axis) or _passes_by(flat, inputs, axis):
             return count, False
         found, is_face = find_contact_points(flat, shape, axis, margin, slop, points)

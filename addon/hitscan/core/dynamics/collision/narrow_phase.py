@@ -26,8 +26,9 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Ints, to_int64
 from ...runtime.compiler import inline, kernel, subroutine
-from ...runtime.memory import stack_array
+from ...runtime.memory import prefetch, stack_array
 from ...runtime.records import RecordArray
+from ...runtime.team import parallel_for
 from ..records import (
     ANCHOR_A,
     ANCHOR_B,
@@ -37,15 +38,16 @@ from ..records import (
     Contact,
     Fixture,
     SimulationArrays,
+    Tick,
     body_pose,
     faces_in,
     fixture_proxy,
     local_anchor,
 )
-from ..settings import MAX_MESH_MANIFOLDS, WARM_START_COSINE
+from ..settings import GRAIN, MAX_MESH_MANIFOLDS, WARM_START_COSINE
 from .broad_phase import fixture_bounds
 from .clip_points import new_clip_points
-from .contact_reuse import is_confirmed
+from .contact_reuse import is_confirmed, needs_new_points
 from .look_ahead import is_crossed, look_ahead, translated
 from .manifold import (
     WorldManifold,
@@ -166,7 +168,7 @@ def _collide_pair(sim: SimulationArrays, head: int, margin: float) -> None:
     else:
         shape_a, rotation = _faced_convex(a), quaternion(sim.motions[a.root].rotation)
         cached_normal = rotate(rotation, vec(contact.normal))
-        axis = find_separating_axis(shape_a, shape_b, cached_normal, margin, slop)
+        axis = find_separating_axis(shape_a, shape_b, cached_normal, contact.simplex, margin, slop)
         contact.clearance = axis.separation
         if axis.separation > margin:
             put(contact.normal, rotate(conjugate(rotation), axis.normal))
@@ -189,8 +191,15 @@ def _collide_pair(sim: SimulationArrays, head: int, margin: float) -> None:
         _replace_manifolds(sim, head, manifolds, count)
 
 
+@inline
+def _update_pair(item: int, sim: SimulationArrays, tick: Tick, active: Ints) -> None:
+    contact = sim.contacts[active[item]]
+    prefetch(sim.contacts[active[min(item + 3, len(active) - 1)]])
+    if needs_new_points(sim, tick, contact):
+        _collide_pair(sim, to_int64(active[item]), contact.margin)
+
+
 @kernel("physics")
-def collide_pairs(sim: SimulationArrays, heads: Ints) -> None:
-    """Find and store new manifolds for the contact pairs whose head records are `heads`."""
-    for head in heads:
-        _collide_pair(sim, to_int64(head), sim.contacts[head].margin)
+def collide_pairs(sim: SimulationArrays, tick: Tick, active: Ints) -> None:
+    """Find and store new manifolds for the `active` contact pairs that cannot reuse theirs."""
+    parallel_for(sim.team, len(active), GRAIN, _update_pair, (sim, tick, active))

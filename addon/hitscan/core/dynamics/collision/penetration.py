@@ -4,6 +4,9 @@ GJK finds it for shapes that are apart. Shapes that overlap are first moved just
 best axis that is known. The axis between them there is at least as good, and is the normal of a
 face or perpendicular to two edges. From the last tick's axis, one or two iterations converge.
 
+Usually the same vertices are closest as in the last tick. Their simplex then gives the axis at
+once, and one support point of each shape confirms it.
+
 That finds only a local optimum. A plank that leans on a ledge is far behind the ledge's top face,
 and no small change to that axis shows that the two only touch. So a deep overlap is searched
 afresh.
@@ -12,10 +15,21 @@ A shape's core is the hull of its points, without its radius. `slop` is a distan
 matter.
 """
 
+import math
 from typing import NamedTuple
 
 from ...geometry.closest_point import closest_points_on_segments
-from ...geometry.gjk import ConvexProxy, gjk_distance, new_simplex, shrink_proxy, support
+from ...geometry.gjk import (
+    ConvexProxy,
+    Simplex,
+    SimplexCache,
+    gjk_distance,
+    new_simplex,
+    restore_simplex,
+    save_simplex,
+    shrink_proxy,
+    support,
+)
 from ...geometry.vectors import (
     ZERO,
     Vec3,
@@ -33,7 +47,9 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
+from ...runtime.memory import stack_array
 from ...runtime.records import RecordArray
+from ...settings import CONTACT_TOLERANCE
 from ..records import HullFace
 from ..settings import (
     AXIS_CONVERGENCE_FRACTION,
@@ -42,6 +58,8 @@ from ..settings import (
     MAX_AXIS_ITERATIONS,
     SHRINK_FACTORS,
 )
+
+_new_cache = stack_array(SimplexCache, 1)
 
 
 class FacedConvex(NamedTuple):
@@ -118,19 +136,26 @@ def _guess_axis(
 
 @subroutine
 def _refine_axis(
-    a: FacedConvex, b: FacedConvex, start: Vec3, gap: float, margin: float, slop: float
+    a: FacedConvex,
+    b: FacedConvex,
+    start: Vec3,
+    gap: float,
+    limits: tuple[float, float],
+    warm: tuple[Simplex, int],
+    cache: SimplexCache,
 ) -> SeparatingAxis:
     """Return the best separating axis near `start`, along which the cores are `gap` apart.
 
     If `start` is zero, the search begins from the line between the centres. It stops early at any
-    axis that separates the surfaces by more than `margin`.
+    axis that separates the surfaces by more than a margin. `limits` is that margin and the slop,
+    and `warm` is GJK's first simplex and its size. The last simplex is saved in `cache`.
     """
+    (margin, slop), (simplex, simplex_size) = limits, warm
     radii, is_cold_start = a.convex.radius + b.convex.radius, max_abs(start) == 0
     normal, point = start, b.convex.transform.translation
     if is_cold_start:
         normal = normalize_or(sub(point, a.convex.transform.translation), (0.0, 0.0, 1.0))
         gap = _core_separation(a.convex, b.convex, normal)
-    simplex, simplex_size = new_simplex(), 0
     for _ in range(MAX_AXIS_ITERATIONS):
         if gap - radii > margin:
             break
@@ -150,6 +175,8 @@ def _refine_axis(
         normal, gap = closest.normal, new_gap
         if has_converged:
             break
+    has_discs = a.convex.disc_radius + b.convex.disc_radius > 0
+    save_simplex(cache, simplex, 0 if has_discs else simplex_size)
     return SeparatingAxis(gap - radii, normal, add_scaled(point, normal, -b.convex.radius))
 
 
@@ -168,12 +195,18 @@ def _is_round(shape: FacedConvex) -> bool:
 
 @subroutine
 def find_separating_axis(
-    a: FacedConvex, b: FacedConvex, cached_normal: Vec3, margin: float, slop: float
+    a: FacedConvex,
+    b: FacedConvex,
+    cached_normal: Vec3,
+    cache: SimplexCache,
+    margin: float,
+    slop: float,
 ) -> SeparatingAxis:
     """Return two shapes' best separating axis, or any axis that shows them over `margin` apart.
 
-    The search starts from `cached_normal`, which is zero if no earlier axis is known. Spheres and
-    capsules have a closed form, unless they are deep in each other.
+    The search starts from `cached_normal`, which is zero if no earlier axis is known, and from
+    `cache`, which it updates. Spheres and capsules have a closed form, unless they are deep in each
+    other.
     """
     if _is_round(a) and _is_round(b):
         (start_a, along_a), (start_b, along_b) = _core_segment(a.convex), _core_segment(b.convex)
@@ -183,13 +216,36 @@ def find_separating_axis(
         if distance > slop and not is_deep(separation, slop):
             normal = scale(sub(on_b, on_a), 1 / distance)
             return SeparatingAxis(separation, normal, add_scaled(on_b, normal, -b.convex.radius))
+    radii, limits, simplex = a.convex.radius + b.convex.radius, (margin, slop), new_simplex()
     if max_abs(cached_normal) == 0:
-        return _refine_axis(a, b, ZERO, 0.0, margin, slop)
+        return _refine_axis(a, b, ZERO, 0.0, limits, (simplex, 0), cache)
+    size = 0
+    if cache.size:
+        closest, on_a, size = restore_simplex(cache, a.convex, b.convex, simplex)
+        distance = -math.copysign(length(closest), dot(closest, cached_normal))
+        if (distance > slop or size == 3) and distance and not is_deep(distance - radii, slop):
+            normal = scale(closest, -1 / distance)
+            gap = _core_separation(a.convex, b.convex, normal)
+            if distance - gap <= CONTACT_TOLERANCE:
+                on_b = add_scaled(on_a, normal, gap - b.convex.radius)
+                return SeparatingAxis(gap - radii, normal, on_b)
+            if gap > 0:
+                return _refine_axis(a, b, normal, gap, limits, (simplex, size), cache)
     gap = _core_separation(a.convex, b.convex, cached_normal)
-    if not is_deep(gap - a.convex.radius - b.convex.radius, slop):
-        return _refine_axis(a, b, cached_normal, gap, margin, slop)
-    fresh = _refine_axis(a, b, ZERO, 0.0, margin, slop)
+    if not is_deep(gap - radii, slop):
+        return _refine_axis(a, b, cached_normal, gap, limits, (simplex, size), cache)
+    fresh = _refine_axis(a, b, ZERO, 0.0, limits, (simplex, size), cache)
     if not is_deep(fresh.separation, slop):
         return fresh
-    cached = _refine_axis(a, b, cached_normal, gap, margin, slop)
+    cached = _refine_axis(a, b, cached_normal, gap, limits, (simplex, 0), cache)
     return fresh if fresh.separation > AXIS_SWITCH_RATIO * cached.separation else cached
+
+
+@inline
+def find_axis_afresh(
+    a: FacedConvex, b: FacedConvex, normal: Vec3, margin: float, slop: float
+) -> SeparatingAxis:
+    """Return the result of `find_separating_axis` for two shapes that keep no simplex."""
+    cache = _new_cache()[0]
+    cache.size = 0
+    return find_separating_axis(a, b, normal, cache, margin, slop)

@@ -23,6 +23,8 @@ from ...geometry.vectors import (
     vec_at,
 )
 from ...runtime.compiler import inline, subroutine
+from ...runtime.extremes import MAX_VECTORS, MIN_VECTORS, farthest_finder
+from ..records import HullFace
 from ..settings import (
     CAP_CORNERS,
     CURVED_TOLERANCE,
@@ -32,6 +34,7 @@ from ..settings import (
 from .clip_points import ClipPoints
 from .penetration import FacedConvex
 
+_farthest_normal = farthest_finder(HullFace.dtype.itemsize // 8)
 _CAP_COSINE, _CAP_SINE = math.cos(math.tau / CAP_CORNERS), math.sin(math.tau / CAP_CORNERS)
 _NEAR_COSINE = math.cos(0.8 * math.tau / CAP_CORNERS)
 
@@ -53,7 +56,9 @@ class SupportFace(NamedTuple):
 def support_face(shape: FacedConvex, direction: Vec3) -> SupportFace:
     """Return the face of a shape whose normal is nearest to a unit direction in world space."""
     local, best, best_cosine = apply_transposed(shape.convex.transform, direction), 0, 0.0
-    for index in range(len(shape.faces)):
+    is_many = MIN_VECTORS <= len(shape.faces) <= MAX_VECTORS
+    first = _farthest_normal(shape.faces, len(shape.faces), local) if is_many else 0
+    for index in range(first, first + 1 if is_many else len(shape.faces)):
         cosine = dot(vec(shape.faces[index].normal), local)
         if cosine > best_cosine:
             best, best_cosine = index, cosine

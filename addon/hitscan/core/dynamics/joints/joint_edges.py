@@ -94,6 +94,7 @@ def list_joint_edges(sim: SimulationArrays, tick: Tick, joints: JointLinks, edge
             edge, count = edges[count], count + 1
             edge.body_a, edge.body_b, edge.constraint = body_a, body_b, index
             edge.kind = POINT if _is_point_constraint(joint) else joint.kind
+            edge.is_on_ground = body_a == body_b or sim.motions[body_a].motion_type != DYNAMIC
             edge.is_fresh, edge.is_solved = False, True
             _write_rates(edge, joint, motion, gravity, _jerk_rate(joint, a, b))
     return count

@@ -39,15 +39,18 @@ from ...geometry.vectors import (
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import LANES, load, splat, store, transposed
+from ...runtime.team import Team, parallel_for
 from ..gyroscopics import gyroscopic_acceleration
 from ..locks import apply_locks, has_locks
 from ..records import SimulationArrays, Tick, body_pose, kinematic_displacement
+from ..settings import GRAIN
 
 VELOCITY, DISPLACEMENT, ACCELERATION, DAMPING, INVERSE_MASS, PRODUCTS, STATE_SIZE = range(
     0, 7 * LANES, LANES
 )
 """The offset of each SIMD value within a body's state, and the number of floats in a state."""
 
+_STATE_GRAIN = 16 * GRAIN
 _ONES = 1.0, 1.0, 1.0
 _ANGULAR = 4
 """The offset of the angular vector within each SIMD value of a state."""
@@ -91,42 +94,45 @@ def linear_acceleration(motion: MotionRecord, tick: Tick) -> Vec3:
     return multiply_components(unlocked, vec(motion.linear_factor))
 
 
-@subroutine
+@inline
+def _load_body_state(item: int, sim: SimulationArrays, tick: Tick, states: Array) -> None:
+    motion, h = sim.motions[sim.moving_bodies[item]], tick.dt / tick.substeps
+    if motion.solver_index and motion.is_awake:
+        start, pose = motion.solver_index * STATE_SIZE, body_pose(motion)
+        for axis, pose_row in enumerate((pose.x, pose.y, pose.z)):
+            world_row = apply_linear(pose, transform_vector(motion.inverse_inertia, pose_row))
+            put(motion.inverse_inertia_world[axis], world_row)
+        motion.impact_time, gyroscopic = math.inf, ZERO
+        motion.jam_ticks, motion.struck_speed = max(motion.jam_ticks - 1, 0), 0.0
+        if has_locks(motion):
+            apply_locks(motion)
+        else:
+            gyroscopic = gyroscopic_acceleration(motion, tick)
+        put(motion.gyroscopic_acceleration, gyroscopic)
+        inverse = motion.inverse_inertia_world
+        linear = scale(vec(motion.linear_factor), motion.inverse_mass)
+        diagonal = inverse[0, 0], inverse[1, 1], inverse[2, 2]
+        _write_vectors(states, start + INVERSE_MASS, linear, diagonal)
+        products = inverse[1, 2], inverse[0, 2], inverse[0, 1]
+        _write_vectors(states, start + PRODUCTS, ZERO, products)
+        angular = transform_vector(inverse, vec(motion.torque))
+        angular = add(angular, gyroscopic)
+        _write_vectors(states, start + ACCELERATION, linear_acceleration(motion, tick), angular)
+        linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
+        _write_vectors(states, start + VELOCITY, linear, angular)
+        linear = scale(_ONES, math.exp(-h * motion.linear_damping))
+        angular = scale(_ONES, math.exp(-h * motion.angular_damping))
+        _write_vectors(states, start + DAMPING, linear, angular)
+
+
+@inline
 def load_body_states(sim: SimulationArrays, tick: Tick, states: Array) -> None:
     """Write the state of each body that has a solver index into `states`, which must be zeros.
 
     The inverse inertia in world space is R I^-1 R^T. A sleeping body's state stays zero, so it does
     not give way.
     """
-    h = tick.dt / tick.substeps
-    for slot in sim.moving_bodies:
-        motion = sim.motions[slot]
-        if motion.solver_index and motion.is_awake:
-            start, pose = motion.solver_index * STATE_SIZE, body_pose(motion)
-            for axis, pose_row in enumerate((pose.x, pose.y, pose.z)):
-                world_row = apply_linear(pose, transform_vector(motion.inverse_inertia, pose_row))
-                put(motion.inverse_inertia_world[axis], world_row)
-            motion.impact_time, gyroscopic = math.inf, ZERO
-            motion.jam_ticks, motion.struck_speed = max(motion.jam_ticks - 1, 0), 0.0
-            if has_locks(motion):
-                apply_locks(motion)
-            else:
-                gyroscopic = gyroscopic_acceleration(motion, tick)
-            put(motion.gyroscopic_acceleration, gyroscopic)
-            inverse = motion.inverse_inertia_world
-            linear = scale(vec(motion.linear_factor), motion.inverse_mass)
-            diagonal = inverse[0, 0], inverse[1, 1], inverse[2, 2]
-            _write_vectors(states, start + INVERSE_MASS, linear, diagonal)
-            products = inverse[1, 2], inverse[0, 2], inverse[0, 1]
-            _write_vectors(states, start + PRODUCTS, ZERO, products)
-            angular = transform_vector(inverse, vec(motion.torque))
-            angular = add(angular, gyroscopic)
-            _write_vectors(states, start + ACCELERATION, linear_acceleration(motion, tick), angular)
-            linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
-            _write_vectors(states, start + VELOCITY, linear, angular)
-            linear = scale(_ONES, math.exp(-h * motion.linear_damping))
-            angular = scale(_ONES, math.exp(-h * motion.angular_damping))
-            _write_vectors(states, start + DAMPING, linear, angular)
+    parallel_for(sim.team, len(sim.moving_bodies), GRAIN, _load_body_state, (sim, tick, states))
 
 
 @subroutine
@@ -159,19 +165,29 @@ def load_carrier_state(
 
 
 @inline
-def integrate_velocities(states: Array, h: float) -> None:
-    """Advance every state's velocity by a substep of `h` seconds: v = (v + h a) damping."""
-    for start in range(0, len(states), STATE_SIZE):
-        velocity = load(states, start + VELOCITY) + load(states, start + ACCELERATION) * splat(h)
-        store(states, start + VELOCITY, velocity * load(states, start + DAMPING))
+def _integrate_velocity(index: int, states: Array, h: float) -> None:
+    start = index * STATE_SIZE
+    velocity = load(states, start + VELOCITY) + load(states, start + ACCELERATION) * splat(h)
+    store(states, start + VELOCITY, velocity * load(states, start + DAMPING))
 
 
 @inline
-def integrate_positions(states: Array, h: float) -> None:
+def integrate_velocities(team: Team, states: Array, h: float) -> None:
+    """Advance every state's velocity by a substep of `h` seconds: v = (v + h a) damping."""
+    parallel_for(team, len(states) // STATE_SIZE, _STATE_GRAIN, _integrate_velocity, (states, h))
+
+
+@inline
+def _integrate_position(index: int, states: Array, h: float) -> None:
+    start = index * STATE_SIZE
+    moved = load(states, start + DISPLACEMENT) + load(states, start + VELOCITY) * splat(h)
+    store(states, start + DISPLACEMENT, moved)
+
+
+@inline
+def integrate_positions(team: Team, states: Array, h: float) -> None:
     """Advance every state's displacement by a substep of `h` seconds: x = x + h v."""
-    for start in range(0, len(states), STATE_SIZE):
-        moved = load(states, start + DISPLACEMENT) + load(states, start + VELOCITY) * splat(h)
-        store(states, start + DISPLACEMENT, moved)
+    parallel_for(team, len(states) // STATE_SIZE, _STATE_GRAIN, _integrate_position, (states, h))
 
 
 @inline
@@ -214,5 +230,9 @@ def scatter_bodies(
     states: Array, indices_a: Array, indices_b: Array, offset: int, bodies: WideBodyPair
 ) -> None:
     """Write the VELOCITY or the DISPLACEMENT of eight pairs of bodies back into `states`."""
-    _scatter_side(states, indices_a, offset, bodies.linear_a, bodies.angular_a)
+    has_body_a = 0
+    for lane in range(LANES):
+        has_body_a |= indices_a[lane]
+    if has_body_a:  # or else threads would take turns at writing zeros into the static state
+        _scatter_side(states, indices_a, offset, bodies.linear_a, bodies.angular_a)
     _scatter_side(states, indices_b, offset, bodies.linear_b, bodies.angular_b)

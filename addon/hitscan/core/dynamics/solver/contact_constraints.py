@@ -24,9 +24,8 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...runtime.arrays import Array
+from ...runtime.arrays import Array, Ints
 from ...runtime.records import Int32, Record, RecordArray
-from ...runtime.scratch import Scratch
 from ...runtime.simd import LANES
 from ..records import MAX_MANIFOLD_POINTS
 from .wide_vectors import WideFloat, WideInt, WideVector
@@ -113,13 +112,5 @@ class ContactConstraints(NamedTuple):
     manifolds: RecordArray[WideManifold]
     impacts: RecordArray[WideImpact]
     """Scratch space with an item for each bundle."""
-
-
-def allocate_contact_constraints(bundle_count: int, scratch: Scratch) -> ContactConstraints:
-    """Return arrays from `scratch` for `bundle_count` bundles, with every lane empty."""
-    return ContactConstraints(
-        scratch.zeros("contact bundles", WideContact, bundle_count),
-        scratch.take("contact rows", JacobianRow, bundle_count * ROWS_PER_BUNDLE),
-        scratch.zeros("manifolds", WideManifold, bundle_count),
-        scratch.take("impacts", WideImpact, bundle_count),
-    )
+    lane_edges: Ints
+    """The index of the edge in each lane of each bundle, or NULL_INDEX for an empty lane."""

@@ -19,6 +19,7 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
+from ...runtime.memory import fill_with_zeros, prefetch
 from ...runtime.records import RecordArray
 from ...runtime.simd import LANES
 from ..edges import ConstraintEdge, Edges
@@ -27,6 +28,7 @@ from ..records import (
     ANCHOR_A,
     ANCHOR_B,
     NORMAL_FORCE,
+    NULL_INDEX,
     SEPARATION,
     Contact,
     SimulationArrays,
@@ -61,6 +63,7 @@ from .contact_constraints import (
     WideManifold,
 )
 from .contact_rows import write_rows
+from .regions import Schedule, for_each_bundle
 from .softness import Softness, make_softness
 from .wide_vectors import read_lane, write_lane
 
@@ -161,7 +164,8 @@ def _write_manifold(
         separation, item = contact.points[point, SEPARATION], point * LANES + lane
         bundle.base_separations[item] = bundle.separations[item] = separation
         manifold.normal_impulses[item] = contact.points[point, NORMAL_FORCE] * h
-        manifold.weights[item] = (slop / (slop + max(separation, 0.0) - max(deepest, 0.0))) ** 2
+        nearness = slop / (slop + max(separation, 0.0) - max(deepest, 0.0))
+        manifold.weights[item] = nearness * nearness
     write_lane(manifold.linear_impulse, lane, scale(vec(contact.friction_force), h))
     write_lane(manifold.angular_impulse, lane, scale(vec(contact.friction_torque), h))
     write_lane(bundle.normal, lane, normal)
@@ -207,24 +211,67 @@ def _contact_softness(tick: Tick, is_ground: bool) -> Softness:
     return make_softness(frequency * tick.substep_rate, damping_ratio, tick.dt / tick.substeps)
 
 
-@subroutine
-def prepare_contacts(
-    sim: SimulationArrays, tick: Tick, edges: Edges, contacts: ContactConstraints, states: Array
-) -> None:
-    """Write the manifold of each edge into its lane of `contacts`, and then every bundle's rows.
+@inline
+def _lane_count(contacts: ContactConstraints, index: int) -> int:
+    """Return the number of lanes of a bundle that hold a manifold, which are its first."""
+    count = 0
+    for lane in range(LANES):
+        count += contacts.lane_edges[index * LANES + lane] != NULL_INDEX
+    return count
 
-    `states` must hold the dynamic bodies. Those that stand for kinematic ones are written here.
-    """
-    between_bodies, on_ground = _contact_softness(tick, False), _contact_softness(tick, True)
-    for index in range(len(edges)):
-        edge = edges[index]
+
+@inline
+def _prefetch_ahead(
+    sim: SimulationArrays, edges: Edges, contacts: ContactConstraints, lane: int
+) -> None:
+    """Start to load the contact of a later lane, since those of a colour lie far apart."""
+    ahead = contacts.lane_edges[min(lane + LANES // 2, len(contacts.lane_edges) - 1)]
+    prefetch(sim.contacts[edges[max(ahead, 0)].constraint])
+
+
+@inline
+def _prepare_bundle(
+    index: int,
+    sim: SimulationArrays,
+    tick: Tick,
+    edges: Edges,
+    contacts: ContactConstraints,
+    states: Array,
+    softnesses: tuple[Softness, Softness],
+) -> None:
+    """Write a bundle's manifolds and its rows. `softnesses` has that for the ground second."""
+    fill_with_zeros(contacts.bundles[index : index + 1])
+    fill_with_zeros(contacts.manifolds[index : index + 1])
+    for lane in range(index * LANES, index * LANES + _lane_count(contacts, index)):
+        _prefetch_ahead(sim, edges, contacts, lane)
+        edge = edges[contacts.lane_edges[lane]]
         a = sim.motions[edge.body_a]
-        softness = between_bodies if a.motion_type == DYNAMIC else on_ground
+        softness = softnesses[0] if a.motion_type == DYNAMIC else softnesses[1]
         _write_manifold(sim, tick, edge, contacts, softness)
         if a.motion_type == KINEMATIC:
             load_carrier_state(a, sim.motions[edge.body_b], tick, states, edge.state_a)
-    for index in range(len(contacts.bundles)):
-        write_rows(contacts, states, index)
+    write_rows(contacts, states, index)
+
+
+@subroutine
+def prepare_contacts(
+    schedule: Schedule,
+    sim: SimulationArrays,
+    tick: Tick,
+    edges: Edges,
+    contacts: ContactConstraints,
+    states: Array,
+) -> None:
+    """Write the manifold of each edge into its lane of `contacts`, and every bundle's rows.
+
+    `states` must hold the dynamic bodies. Those that stand for kinematic ones are written here.
+    """
+    for lane in range(len(contacts.lane_edges)):
+        contacts.lane_edges[lane] = NULL_INDEX
+    for index in range(len(edges)):
+        contacts.lane_edges[edges[index].lane] = index
+    softnesses = _contact_softness(tick, False), _contact_softness(tick, True)
+    for_each_bundle(schedule, _prepare_bundle, (sim, tick, edges, contacts, states, softnesses))
 
 
 @inline
@@ -235,35 +282,53 @@ def _tangential_impulse(
     return add_scaled(scale(u, rows[first].impulse[lane]), v, rows[first + 1].impulse[lane])
 
 
+@inline
+def _store_impulses(
+    sim: SimulationArrays, tick: Tick, edge: ConstraintEdge, contacts: ContactConstraints
+) -> None:
+    """Do `store_contact_impulses` for one edge."""
+    (number, lane), inverse_h = divmod(edge.lane, LANES), tick.substeps / tick.dt
+    contact, bundle = sim.contacts[edge.constraint], contacts.bundles[number]
+    rows = contacts.rows[number * ROWS_PER_BUNDLE :]
+    normal = read_lane(bundle.normal, lane)
+    u = read_lane(bundle.tangent, lane)
+    contact.peak_force = contact.peak_acceleration = 0.0
+    for point in range(contact.point_count):
+        force = contact.points[point, NORMAL_FORCE] = rows[point].impulse[lane] * inverse_h
+        mass = rows[point].effective_mass[lane]
+        if force > contact.peak_force and mass > 0:
+            contact.peak_force, contact.peak_acceleration = force, force / mass
+        contact.had_impulse |= bundle.max_normal_impulses[point * LANES + lane] > 0
+    a, b = sim.motions[edge.body_a], sim.motions[edge.body_b]
+    if a.motion_type == KINEMATIC and contact.had_impulse:
+        put(b.carried_position, scale(velocity_at(a, vec(b.position)), tick.dt))
+    v = cross(normal, u)
+    linear_impulse = _tangential_impulse(rows, FRICTION_ROW, lane, u, v)
+    rolling = _tangential_impulse(rows, ROLLING_ROW, lane, u, v) if bundle.has_rolling else ZERO
+    angular_impulse = add_scaled(rolling, normal, rows[TWIST_ROW].impulse[lane])
+    put(contact.friction_force, scale(linear_impulse, inverse_h))
+    put(contact.friction_torque, scale(angular_impulse, inverse_h))
+
+
+@inline
+def _store_bundle(
+    index: int, sim: SimulationArrays, tick: Tick, edges: Edges, contacts: ContactConstraints
+) -> None:
+    for lane in range(index * LANES, index * LANES + _lane_count(contacts, index)):
+        _prefetch_ahead(sim, edges, contacts, lane)
+        _store_impulses(sim, tick, edges[contacts.lane_edges[lane]], contacts)
+
+
 @subroutine
 def store_contact_impulses(
-    sim: SimulationArrays, tick: Tick, edges: Edges, contacts: ContactConstraints
+    schedule: Schedule,
+    sim: SimulationArrays,
+    tick: Tick,
+    edges: Edges,
+    contacts: ContactConstraints,
 ) -> None:
     """Copy the final impulses of each edge back to its `Contact`, for warm starting.
 
     They are stored as forces, which hold for any length of substep.
     """
-    inverse_h = tick.substeps / tick.dt
-    for index in range(len(edges)):
-        edge = edges[index]
-        number, lane = divmod(edge.lane, LANES)
-        contact, bundle = sim.contacts[edge.constraint], contacts.bundles[number]
-        rows = contacts.rows[number * ROWS_PER_BUNDLE :]
-        normal = read_lane(bundle.normal, lane)
-        u = read_lane(bundle.tangent, lane)
-        contact.peak_force = contact.peak_acceleration = 0.0
-        for point in range(contact.point_count):
-            force = contact.points[point, NORMAL_FORCE] = rows[point].impulse[lane] * inverse_h
-            mass = rows[point].effective_mass[lane]
-            if force > contact.peak_force and mass > 0:
-                contact.peak_force, contact.peak_acceleration = force, force / mass
-            contact.had_impulse |= bundle.max_normal_impulses[point * LANES + lane] > 0
-        a, b = sim.motions[edge.body_a], sim.motions[edge.body_b]
-        if a.motion_type == KINEMATIC and contact.had_impulse:
-            put(b.carried_position, scale(velocity_at(a, vec(b.position)), tick.dt))
-        v = cross(normal, u)
-        linear_impulse = _tangential_impulse(rows, FRICTION_ROW, lane, u, v)
-        rolling = _tangential_impulse(rows, ROLLING_ROW, lane, u, v) if bundle.has_rolling else ZERO
-        angular_impulse = add_scaled(rolling, normal, rows[TWIST_ROW].impulse[lane])
-        put(contact.friction_force, scale(linear_impulse, inverse_h))
-        put(contact.friction_torque, scale(angular_impulse, inverse_h))
+    for_each_bundle(schedule, _store_bundle, (sim, tick, edges, contacts))

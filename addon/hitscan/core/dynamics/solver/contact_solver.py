@@ -25,6 +25,7 @@ from .contact_constraints import (
     JacobianRow,
     WideContact,
 )
+from .regions import Schedule, for_each_bundle
 from .wide_vectors import clamp, load_vector, wide_add_product, wide_add_scaled, wide_dot
 
 
@@ -115,14 +116,18 @@ def apply_accumulated(
     return _apply_linear_impulse(bodies, bundle, linear)
 
 
-@subroutine
-def warm_start_contacts(contacts: ContactConstraints, states: Array) -> None:
+@inline
+def _warm_start(index: int, contacts: ContactConstraints, states: Array) -> None:
+    bundle, first = contacts.bundles[index], index * ROWS_PER_BUNDLE
+    bodies = gather_bodies(states, bundle.index_a, bundle.index_b, VELOCITY)
+    bodies = apply_accumulated(bodies, bundle, contacts.rows, first, splat(1.0))
+    scatter_bodies(states, bundle.index_a, bundle.index_b, VELOCITY, bodies)
+
+
+@inline
+def warm_start_contacts(schedule: Schedule, contacts: ContactConstraints, states: Array) -> None:
     """Apply every contact row's accumulated impulse to the velocities in `states`."""
-    for index in range(len(contacts.bundles)):
-        bundle, first = contacts.bundles[index], index * ROWS_PER_BUNDLE
-        bodies = gather_bodies(states, bundle.index_a, bundle.index_b, VELOCITY)
-        bodies = apply_accumulated(bodies, bundle, contacts.rows, first, splat(1.0))
-        scatter_bodies(states, bundle.index_a, bundle.index_b, VELOCITY, bodies)
+    for_each_bundle(schedule, _warm_start, (contacts, states))
 
 
 @inline
@@ -179,9 +184,11 @@ def solve_friction(
     return apply_impulse(apply_impulse(bodies, bundle, row_u, u, x), bundle, row_v, v, y)
 
 
-@subroutine
-def _iterate(contacts: ContactConstraints, states: Array, h: float, use_bias: bool) -> None:
-    """Run one solver iteration over every bundle: the normal rows, and then friction.
+@inline
+def _iterate(
+    index: int, contacts: ContactConstraints, states: Array, h: float, use_bias: bool
+) -> None:
+    """Run one solver iteration over a bundle: the normal rows, and then friction.
 
     With R = L - m J v, the normal impulse of a point at separation s becomes this, or 0 if greater:
 
@@ -194,42 +201,41 @@ def _iterate(contacts: ContactConstraints, states: Array, h: float, use_bias: bo
     which it will bounce.
     """
     rows, zero = contacts.rows, splat(0.0)
-    for index in range(len(contacts.bundles)):
-        bundle, first = contacts.bundles[index], index * ROWS_PER_BUNDLE
-        if not use_bias:  # the positions have just been integrated
-            update_separations(bundle, rows, first, states)
-        bodies = gather_bodies(states, bundle.index_a, bundle.index_b, VELOCITY)
-        normal = load_vector(bundle.normal)
-        normal_impulse = normal_moment = zero
-        for point in range(bundle.point_count):
-            row, start = rows[first + point], point * LANES
-            separation = load(bundle.separations, start)
-            mass, last = load(row.effective_mass, 0), load(row.impulse, 0)
-            rigid = last - mass * relative_speed(bodies, row, normal)
-            speculative = rigid - mass * separation * splat(1 / h)
-            if use_bias:
-                bias = mass * load(bundle.bias_rate, 0) * (zero - separation)
-                soft = (rigid + min(bias, load(bundle.max_bias, 0))) * load(bundle.mass_scale, 0)
-                rigid = min(soft, rigid + mass * load(bundle.max_push, 0))
-            else:
-                speculative = where_positive(last, speculative, zero)
-            impulse = max(where_positive(separation, speculative, rigid), zero)
-            bodies = apply_impulse(bodies, bundle, row, normal, update_impulse(row, impulse))
-            largest = max(load(bundle.max_normal_impulses, start), impulse)
-            store(bundle.max_normal_impulses, start, largest)
-            normal_impulse = normal_impulse + impulse
-            normal_moment = normal_moment + impulse * load(bundle.lever_arms, start)
-        bodies = solve_friction(bodies, bundle, rows, first, normal_impulse, normal_moment)
-        scatter_bodies(states, bundle.index_a, bundle.index_b, VELOCITY, bodies)
+    bundle, first = contacts.bundles[index], index * ROWS_PER_BUNDLE
+    if not use_bias:  # the positions have just been integrated
+        update_separations(bundle, rows, first, states)
+    bodies = gather_bodies(states, bundle.index_a, bundle.index_b, VELOCITY)
+    normal = load_vector(bundle.normal)
+    normal_impulse = normal_moment = zero
+    for point in range(bundle.point_count):
+        row, start = rows[first + point], point * LANES
+        separation = load(bundle.separations, start)
+        mass, last = load(row.effective_mass, 0), load(row.impulse, 0)
+        rigid = last - mass * relative_speed(bodies, row, normal)
+        speculative = rigid - mass * separation * splat(1 / h)
+        if use_bias:
+            bias = mass * load(bundle.bias_rate, 0) * (zero - separation)
+            soft = (rigid + min(bias, load(bundle.max_bias, 0))) * load(bundle.mass_scale, 0)
+            rigid = min(soft, rigid + mass * load(bundle.max_push, 0))
+        else:
+            speculative = where_positive(last, speculative, zero)
+        impulse = max(where_positive(separation, speculative, rigid), zero)
+        bodies = apply_impulse(bodies, bundle, row, normal, update_impulse(row, impulse))
+        largest = max(load(bundle.max_normal_impulses, start), impulse)
+        store(bundle.max_normal_impulses, start, largest)
+        normal_impulse = normal_impulse + impulse
+        normal_moment = normal_moment + impulse * load(bundle.lever_arms, start)
+    bodies = solve_friction(bodies, bundle, rows, first, normal_impulse, normal_moment)
+    scatter_bodies(states, bundle.index_a, bundle.index_b, VELOCITY, bodies)
 
 
-@inline
-def solve_contacts(contacts: ContactConstraints, states: Array, h: float) -> None:
-    """Run one iteration with soft contacts that push overlaps apart. `h` is the substep, in s."""
-    _iterate(contacts, states, h, True)
+@subroutine
+def iterate_contacts(
+    schedule: Schedule, contacts: ContactConstraints, states: Array, h: float, use_bias: bool
+) -> None:
+    """Run one iteration over every contact. `h` is the substep, in seconds.
 
-
-@inline
-def relax_contacts(contacts: ContactConstraints, states: Array, h: float) -> None:
-    """Run one iteration with rigid contacts and no push, so that pushing apart adds no energy."""
-    _iterate(contacts, states, h, False)
+    With `use_bias`, contacts are soft and push overlaps apart. Without it, they relax: they are
+    rigid and do not push, so that pushing apart adds no energy.
+    """
+    for_each_bundle(schedule, _iterate, (contacts, states, h, use_bias))

@@ -19,7 +19,6 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.records import Int16, Int32, Record, RecordArray
-from ...runtime.scratch import Scratch
 from ...runtime.simd import LANES
 from ..joints.records import MAX_AXES
 from .softness import Softness
@@ -120,17 +119,3 @@ class JointStep(NamedTuple):
     h: float
     """Its length, in seconds."""
     softness: Softness
-
-
-_NO_JOINTS = JointConstraints(WideJoint.zeros(0), JointRow.zeros(0), JointDrive.zeros(0))
-
-
-def allocate_joint_constraints(bundle_count: int, scratch: Scratch) -> JointConstraints:
-    """Return arrays from `scratch` for `bundle_count` bundles, with every lane empty."""
-    if not bundle_count:
-        return _NO_JOINTS
-    return JointConstraints(
-        scratch.zeros("joint bundles", WideJoint, bundle_count),
-        scratch.take("joint rows", JointRow, bundle_count * MAX_AXES),
-        scratch.take("joint drives", JointDrive, bundle_count * MAX_AXES),
-    )

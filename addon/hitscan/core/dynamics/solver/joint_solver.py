@@ -41,6 +41,7 @@ from .joint_rows import (
     write_swept_matrix,
 )
 from .joint_slack import drift_limits
+from .regions import Schedule, for_each_bundle
 from .wide_vectors import load_vector, reciprocal, store_vector, wide_add_scaled, wide_length
 
 _new_row_values = stack_array(np.float32, MAX_AXES * LANES)
@@ -64,18 +65,22 @@ def update_rows(joints: JointConstraints, states: Array, index: int) -> None:
     write_swept_matrix(bundle, rows, bundle.row_count)
 
 
-@subroutine
-def warm_start_joints(joints: JointConstraints, states: Array) -> None:
+@inline
+def _warm_start(index: int, joints: JointConstraints, states: Array) -> None:
+    bundle = joints.bundles[index]
+    rows = joints.rows[bundle.first_row :]
+    change = velocity_change(bundle, _accumulated(rows, 0, bundle.row_count))
+    for number in range(bundle.row_count):
+        store(rows[number].warm_speed, 0, speed_change(rows[number], change))
+    bodies = gather_bodies(states, bundle.a.index, bundle.b.index, VELOCITY)
+    bodies = after_change(bodies, change)
+    scatter_bodies(states, bundle.a.index, bundle.b.index, VELOCITY, bodies)
+
+
+@inline
+def warm_start_joints(schedule: Schedule, joints: JointConstraints, states: Array) -> None:
     """Apply every joint row's accumulated impulse to the velocities in `states`."""
-    for index in range(len(joints.bundles)):
-        bundle = joints.bundles[index]
-        rows = joints.rows[bundle.first_row :]
-        change = velocity_change(bundle, _accumulated(rows, 0, bundle.row_count))
-        for number in range(bundle.row_count):
-            store(rows[number].warm_speed, 0, speed_change(rows[number], change))
-        bodies = gather_bodies(states, bundle.a.index, bundle.b.index, VELOCITY)
-        bodies = after_change(bodies, change)
-        scatter_bodies(states, bundle.a.index, bundle.b.index, VELOCITY, bodies)
+    for_each_bundle(schedule, _warm_start, (joints, states))
 
 
 @inline
@@ -204,18 +209,30 @@ def measure_loads(joints: JointConstraints, index: int, states: Array, h: float)
 
 
 @inline
-def solve_joints(joints: JointConstraints, states: Array, step: JointStep) -> None:
-    """Run one iteration with soft joints that close their errors."""
-    for index in range(len(joints.bundles)):
-        _iterate(joints, index, states, step, True)
+def _solve(index: int, joints: JointConstraints, states: Array, step: JointStep) -> None:
+    _iterate(joints, index, states, step, True)
 
 
 @inline
-def relax_joints(joints: JointConstraints, states: Array, step: JointStep) -> None:
+def solve_joints(
+    schedule: Schedule, joints: JointConstraints, states: Array, step: JointStep
+) -> None:
+    """Run one iteration with soft joints that close their errors."""
+    for_each_bundle(schedule, _solve, (joints, states, step))
+
+
+@inline
+def _relax(index: int, joints: JointConstraints, states: Array, step: JointStep) -> None:
+    drift_limits(joints, index)
+    update_rows(joints, states, index)
+    _iterate(joints, index, states, step, False)
+    if joints.bundles[index].is_breakable:
+        measure_loads(joints, index, states, step.h)
+
+
+@inline
+def relax_joints(
+    schedule: Schedule, joints: JointConstraints, states: Array, step: JointStep
+) -> None:
     """Follow the bodies' new positions, run one iteration with no bias, and break joints."""
-    for index in range(len(joints.bundles)):
-        drift_limits(joints, index)
-        update_rows(joints, states, index)
-        _iterate(joints, index, states, step, False)
-        if joints.bundles[index].is_breakable:
-            measure_loads(joints, index, states, step.h)
+    for_each_bundle(schedule, _relax, (joints, states, step))

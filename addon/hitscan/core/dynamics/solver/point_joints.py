@@ -21,6 +21,7 @@ from ...runtime.records import Record, RecordArray
 from ...runtime.simd import Float8, load, multiply_add, splat
 from ..settings import JOINT_REGULARIZATION
 from .body_states import DISPLACEMENT, VELOCITY, WideBodyPair, gather_bodies, scatter_bodies
+from .regions import Schedule, for_each_bundle
 from .softness import Softness
 from .wide_rotations import rotation_change, wide_from_rotation_vector
 from .wide_vectors import (
@@ -161,29 +162,41 @@ def _iterate(bundle: WidePoint, states: Array, softness: Softness) -> None:
     _apply_impulse(bundle, bodies, change, states)
 
 
-@subroutine
-def warm_start_points(points: PointConstraints, states: Array) -> None:
+@inline
+def _warm_start(index: int, points: PointConstraints, states: Array) -> None:
+    bundle = points[index]
+    bodies = gather_bodies(states, bundle.a.index, bundle.b.index, VELOCITY)
+    _apply_impulse(bundle, bodies, load_vector(bundle.impulse), states)
+
+
+@inline
+def warm_start_points(schedule: Schedule, points: PointConstraints, states: Array) -> None:
     """Apply every point constraint's accumulated impulse to the velocities in `states`."""
-    for index in range(len(points)):
-        bundle = points[index]
-        bodies = gather_bodies(states, bundle.a.index, bundle.b.index, VELOCITY)
-        _apply_impulse(bundle, bodies, load_vector(bundle.impulse), states)
+    for_each_bundle(schedule, _warm_start, (points, states))
 
 
 @inline
-def solve_points(points: PointConstraints, states: Array, softness: Softness) -> None:
+def _solve(index: int, points: PointConstraints, states: Array, softness: Softness) -> None:
+    _iterate(points[index], states, softness)
+
+
+@inline
+def solve_points(
+    schedule: Schedule, points: PointConstraints, states: Array, softness: Softness
+) -> None:
     """Run one iteration with soft point constraints that close their errors."""
-    for index in range(len(points)):
-        _iterate(points[index], states, softness)
+    for_each_bundle(schedule, _solve, (points, states, softness))
 
 
 @inline
-def relax_points(points: PointConstraints, states: Array) -> None:
+def _relax(index: int, points: PointConstraints, states: Array) -> None:
+    bundle = points[index]
+    store_vector(bundle.separation, sub(load_vector(bundle.separation), load_vector(bundle.drift)))
+    update_points(bundle, states)
+    _iterate(bundle, states, Softness(0.0, 1.0))
+
+
+@inline
+def relax_points(schedule: Schedule, points: PointConstraints, states: Array) -> None:
     """Follow the bodies' new positions, and run one iteration with no bias."""
-    for index in range(len(points)):
-        bundle = points[index]
-        store_vector(
-            bundle.separation, sub(load_vector(bundle.separation), load_vector(bundle.drift))
-        )
-        update_points(bundle, states)
-        _iterate(bundle, states, Softness(0.0, 1.0))
+    for_each_bundle(schedule, _relax, (points, states))

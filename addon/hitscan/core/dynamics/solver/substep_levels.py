@@ -24,12 +24,13 @@ import math
 
 from ...colliders.records import DYNAMIC, MotionRecord
 from ...geometry.quaternions import quaternion, rotate
-from ...geometry.vectors import ZERO, dot, length, max_abs, normalize_or, sub, vec
+from ...geometry.vectors import ZERO, Vec3, dot, length, max_abs, normalize_or, sub, vec
 from ...runtime.arrays import Ints
-from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.compiler import inline, kernel
 from ...runtime.records import Float32, Int32, Record, RecordArray
+from ...runtime.team import parallel_for
 from ...runtime.union_find import find_root
-from ..edges import ConstraintEdge, Edges
+from ..edges import Edges
 from ..islands import build_islands, surface_speed
 from ..joints.records import CONTACT
 from ..records import SEPARATION, SimulationArrays, Tick
@@ -38,6 +39,7 @@ from ..settings import (
     CALM_SPEED,
     CONTACT_SOFTNESS,
     CRUSH_DEPTH,
+    GRAIN,
     JAM_DEPTH,
     JAM_FORCE_FRACTION,
     JOINT_WORK,
@@ -90,6 +92,7 @@ class EdgeLoad(Record):
     lower: Int32
     share: Float32  # the part of the upper body's load that it takes
     approach: Float32  # the speed at which the bodies' centres close along its normal
+    rate: float  # the substeps in a second that it needs
 
 
 @inline
@@ -166,6 +169,28 @@ def _list_changing_edges(
 
 
 @inline
+def _find_support(
+    index: int, sim: SimulationArrays, down: Vec3, edges: Edges, loads: RecordArray[EdgeLoad]
+) -> None:
+    """Write which body rests on the edge of one of `loads`, and the edge's share before scaling."""
+    load = loads[index]
+    edge = edges[load.edge]
+    a = sim.motions[edge.body_a]
+    b = sim.motions[edge.body_b]
+    contact = sim.contacts[edge.constraint]
+    normal = rotate(quaternion(a.rotation), vec(contact.normal))
+    load.upper, load.lower, load.share = edge.body_b, edge.body_b, 0.0
+    load.approach = dot(sub(vec(a.linear_velocity), vec(b.linear_velocity)), normal)
+    cosine = -dot(normal, down)
+    if a.motion_type == DYNAMIC:
+        load.upper = edge.body_b if cosine > 0 else edge.body_a
+        load.lower, cosine = edge.body_a + edge.body_b - load.upper, abs(cosine)
+    if cosine > MIN_SUPPORT_COSINE:
+        gap = max(contact.points[0, SEPARATION], 0.0) / sim.fixtures[contact.fixture_b].slop
+        load.share = cosine / (1 + gap * gap)
+
+
+@inline
 def _find_supports(
     sim: SimulationArrays,
     tick: Tick,
@@ -175,23 +200,10 @@ def _find_supports(
 ) -> None:
     """Write which body rests on the edge of each of `loads`, and the share that the edge takes."""
     down = normalize_or(tick.gravity, ZERO)
+    parallel_for(sim.team, len(loads), 4 * GRAIN, _find_support, (sim, down, edges, loads))
     for index in range(len(loads)):
-        load = loads[index]
-        edge = edges[load.edge]
-        a = sim.motions[edge.body_a]
-        b = sim.motions[edge.body_b]
-        contact = sim.contacts[edge.constraint]
-        normal = rotate(quaternion(a.rotation), vec(contact.normal))
-        load.upper, load.lower, load.share = edge.body_b, edge.body_b, 0.0
-        load.approach = dot(sub(vec(a.linear_velocity), vec(b.linear_velocity)), normal)
-        cosine = -dot(normal, down)
-        if a.motion_type == DYNAMIC:
-            load.upper = edge.body_b if cosine > 0 else edge.body_a
-            load.lower, cosine = edge.body_a + edge.body_b - load.upper, abs(cosine)
-        if cosine > MIN_SUPPORT_COSINE:
-            gap = max(contact.points[0, SEPARATION], 0.0) / sim.fixtures[contact.fixture_b].slop
-            load.share = cosine / (1 + gap * gap)
-            bodies[load.upper].support += load.share
+        if loads[index].share:
+            bodies[loads[index].upper].support += loads[index].share
     for index in range(len(loads)):
         if loads[index].share:
             loads[index].share /= bodies[loads[index].upper].support
@@ -216,15 +228,18 @@ def _pass_loads_down(
             return
 
 
-@subroutine
-def _needed_rate(
+@inline
+def _find_needed_rate(
+    index: int,
     sim: SimulationArrays,
-    edge: ConstraintEdge,
-    load: EdgeLoad,
+    edges: Edges,
+    parents: Ints,
     bodies: RecordArray[BodyLoad],
-    island: BodyLoad,
-) -> float:
-    """Return the substeps in a second that one solved edge needs, and set its `max_force`."""
+    loads: RecordArray[EdgeLoad],
+) -> None:
+    """Write the substeps in a second that one of `loads` needs, and its contact's `max_force`."""
+    load, edge = loads[index], edges[loads[index].edge]
+    island = bodies[parents[edge.body_b]]
     a = sim.motions[edge.body_a]
     b = sim.motions[edge.body_b]
     contact = sim.contacts[edge.constraint]
@@ -257,7 +272,7 @@ def _needed_rate(
         # A body that is R times as heavy crushes a light one by about v h sqrt(R / 2).
         ratio = max(inverse_a / inverse_b, inverse_b / inverse_a)
         rate = max(rate, load.approach * math.sqrt((ratio - 1) / 2) / (CRUSH_DEPTH * thickness))
-    return rate
+    load.rate = rate
 
 
 @inline
@@ -302,10 +317,11 @@ def choose_substep_levels(
     changing = loads[: _list_changing_edges(edges, parents, bodies, loads)]
     _find_supports(sim, tick, edges, bodies, changing)
     _pass_loads_down(sim, bodies, changing)
+    arguments = sim, edges, parents, bodies, changing
+    parallel_for(sim.team, len(changing), 4 * GRAIN, _find_needed_rate, arguments)
     for index in range(len(changing)):
-        edge = edges[changing[index].edge]
-        island = bodies[parents[edge.body_b]]
-        island.rate = max(island.rate, _needed_rate(sim, edge, changing[index], bodies, island))
+        island = bodies[parents[edges[changing[index].edge].body_b]]
+        island.rate = max(island.rate, changing[index].rate)
     for slot in sim.moving_bodies:
         if parents[slot] == slot:
             bodies[slot].level = _choose_level(bodies[slot], tick.substep_rate)

@@ -18,80 +18,68 @@ before contacts, so that a joint cannot leave a body pressed into the ground. Th
 impacts.
 """
 
-import numpy as np
-
-from ...runtime.arrays import Floats
-from ...runtime.compiler import kernel
-from ...runtime.scratch import Scratch
+from ...runtime.arrays import to_int64
+from ...runtime.compiler import inline
+from ...runtime.memory import fill_with_zeros
 from ..edges import EdgesByKind
 from ..joints.records import JointLinks
 from ..records import SimulationArrays, Tick
 from ..settings import IMPACT_WORK_RATE
-from .body_states import STATE_SIZE, integrate_positions, integrate_velocities, load_body_states
-from .constraint_graph import colour_graph
-from .contact_constraints import ContactConstraints, allocate_contact_constraints
+from .body_states import integrate_positions, integrate_velocities, load_body_states
+from .constraint_graph import ConstraintGraph
 from .contact_setup import prepare_contacts, store_contact_impulses
-from .contact_solver import relax_contacts, solve_contacts, warm_start_contacts
+from .contact_solver import iterate_contacts, warm_start_contacts
 from .impacts import NO_IMPACTS, impact_scope, solve_impacts
-from .joint_constraints import JointConstraints, allocate_joint_constraints
 from .joint_results import store_joint_impulses
 from .joint_setup import make_joint_step, prepare_joints
 from .joint_solver import relax_joints, solve_joints, warm_start_joints
-from .point_joints import PointConstraints, WidePoint, relax_points, solve_points, warm_start_points
+from .point_joints import relax_points, solve_points, warm_start_points
 from .point_setup import prepare_points, store_point_impulses
+from .regions import Schedule
+from .workspace import Workspace
 
 
-@kernel("physics")
-def _run_substeps(
+@inline
+def run_substeps(
     sim: SimulationArrays,
     tick: Tick,
     links: JointLinks,
     edges: EdgesByKind,
-    states: Floats,
-    points: PointConstraints,
-    joints: JointConstraints,
-    contacts: ContactConstraints,
+    graph: ConstraintGraph,
+    workspace: Workspace,
 ) -> None:
-    """Run all the solver's stages for one tick. `states` and all bundles must start as zeros."""
+    """Solve the constraints of `edges` for one tick, and leave the result in the states.
+
+    `sim.moving_bodies` must hold every dynamic body that an edge names.
+    """
+    states, points, joints, contacts = workspace
+    team, depth = sim.team if graph.depth else sim.team[:0], to_int64(graph.depth)
+    of_points = Schedule(team, depth, graph.point_bundles[:])
+    of_joints = Schedule(team, depth, graph.joint_bundles[:])
+    of_contacts = Schedule(team, depth, graph.contact_bundles[:])
     h, step = tick.dt / tick.substeps, make_joint_step(tick)
+    fill_with_zeros(states)
+    fill_with_zeros(points)
+    fill_with_zeros(joints.bundles)
     load_body_states(sim, tick, states)
     prepare_points(sim, tick, links, edges.joints, points, states)
     prepare_joints(sim, tick, links, edges.joints, joints, states)
-    prepare_contacts(sim, tick, edges.contacts, contacts, states)
+    prepare_contacts(of_contacts, sim, tick, edges.contacts, contacts, states)
     scope, reserve = impact_scope(contacts), int(IMPACT_WORK_RATE * tick.dt)
     for _ in range(tick.substeps):
         if scope != NO_IMPACTS:
             reserve = solve_impacts(contacts, states, h, scope, reserve)
-        integrate_velocities(states, h)
-        warm_start_points(points, states)
-        warm_start_joints(joints, states)
-        warm_start_contacts(contacts, states)
-        solve_points(points, states, step.softness)
-        solve_joints(joints, states, step)
-        solve_contacts(contacts, states, h)
-        integrate_positions(states, h)
-        relax_points(points, states)
-        relax_joints(joints, states, step)
-        relax_contacts(contacts, states, h)
+        integrate_velocities(team, states, h)
+        warm_start_points(of_points, points, states)
+        warm_start_joints(of_joints, joints, states)
+        warm_start_contacts(of_contacts, contacts, states)
+        solve_points(of_points, points, states, step.softness)
+        solve_joints(of_joints, joints, states, step)
+        iterate_contacts(of_contacts, contacts, states, h, True)
+        integrate_positions(team, states, h)
+        relax_points(of_points, points, states)
+        relax_joints(of_joints, joints, states, step)
+        iterate_contacts(of_contacts, contacts, states, h, False)
     store_point_impulses(tick, links, edges.joints, points)
     store_joint_impulses(sim, tick, links, edges.joints, joints, states)
-    store_contact_impulses(sim, tick, edges.contacts, contacts)
-
-
-def solve_constraints(
-    sim: SimulationArrays, tick: Tick, links: JointLinks, edges: EdgesByKind, scratch: Scratch
-) -> Floats:
-    """Solve the constraints of `edges` for one tick, and return the solver states of their bodies.
-
-    `sim.moving_bodies` must hold every dynamic body that a solved edge names. The states lie in
-    `scratch`, and `body_states` describes their layout.
-    """
-    masks = scratch.take("colour masks", np.int64, len(sim.motions))
-    point_bundles, joint_bundles, contact_bundles, state_count = colour_graph(sim, *edges, masks)
-    states = scratch.zeros("states", np.float32, state_count * STATE_SIZE)
-    if state_count > 1:
-        points = scratch.zeros("point bundles", WidePoint, point_bundles)
-        joints = allocate_joint_constraints(joint_bundles, scratch)
-        contacts = allocate_contact_constraints(contact_bundles, scratch)
-        _run_substeps(sim, tick, links, edges, states, points, joints, contacts)
-    return states
+    store_contact_impulses(of_contacts, sim, tick, edges.contacts, contacts)
