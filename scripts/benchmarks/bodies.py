@@ -1,7 +1,9 @@
 """Compares Hitscan's rigid bodies with Rapier's and Blender's: speed, scaling, sleep and sag."""
 
+import importlib.util
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,14 @@ from hitscan.core import Mesh, Sphere, World, fit_auto, mass_properties, set_thr
 from reference import props
 from reference.stacks import BodySpec, floor, pile, pyramid, simulate_for, tower, world_of
 
-from .engines import BlenderSimulator, HitscanSimulator, RapierSimulator
+from .engines import BlenderSimulator, HitscanSimulator, JoltSimulator, RapierSimulator
 from .levels import open_level, scene_triangles
+from .lines import on_one_thread
 from .report import BenchmarkReport
 
 _SECONDS = 3
 """The time simulated in each scene, which covers the fall, the impact and the start of settling."""
+_ROUNDS = 5
 _PROP_SIZE = 1.2
 """The diagonal of each dropped prop's bounding box, in metres."""
 
@@ -76,7 +80,7 @@ def _report_speed(
 ) -> None:
     """Time one scene in all three engines, and check that its bodies fall as far as Rapier's."""
     times: dict[str, list[float]] = {"ours": [], "one": [], "rapier": []}
-    for _ in range(3):
+    for _ in range(_ROUNDS):
         ours, theirs = HitscanSimulator(ground, items), RapierSimulator(ground, items)
         times["ours"].append(_time_simulation(ours))
         times["rapier"].append(_time_simulation(theirs))
@@ -101,11 +105,41 @@ def _report_speed(
     report.add_row(
         f"{name}: time over Rapier's", result, "at most 1.5", met=all_threads <= 1.5 * rapier
     )
+    gains = sorted(one / both for one, both in zip(times["one"], times["ours"], strict=True))
+    report.add_row(
+        f"{name}: rate on all threads over that on one",
+        f"{one_thread / all_threads:.2f}; from {gains[0]:.2f} to {gains[-1]:.2f} in single rounds",
+        "1.5",
+        met=one_thread >= 1.5 * all_threads,
+    )
     start = np.array([each.position for each in items])[:, 2]
     falls = [np.median(start - each.positions()[:, 2]) for each in (ours, theirs, blender)]
     result = "{:.2f} m; Rapier {:.2f}; Blender {:.2f}".format(*falls)
     is_alike = abs(falls[0] - falls[1]) < 0.05 + 0.1 * abs(falls[1])
     report.add_check(f"{name}: median fall", result, "as Rapier's", correct=is_alike)
+
+
+def _report_pile(report: BenchmarkReport) -> None:
+    """Report the pile's time on one thread over that of the faster of Rapier and Jolt."""
+    engines: dict[str, Any] = {"Hitscan": HitscanSimulator, "Rapier": RapierSimulator}
+    if importlib.util.find_spec("culverin"):
+        engines["Jolt"] = JoltSimulator
+    best, items, heights = dict.fromkeys(engines, np.inf), pile(), {}
+    for _ in range(_ROUNDS):
+        for name, kind in engines.items():
+            engine = kind([floor()], items)
+            best[name] = min(best[name], on_one_thread(partial(_time_simulation, engine)))
+            heights[name] = np.median(engine.positions()[:, 2])
+    ours = best.pop("Hitscan")
+    report.add_row(
+        "Pile: time on one thread over each peer's",
+        "; ".join(f"{name} {ours / theirs:.2f}" for name, theirs in best.items()),
+        "at most 0.8",
+        met=ours <= 0.8 * min(best.values()),
+    )
+    result = "; ".join(f"{name} {height:.2f} m" for name, height in heights.items())
+    is_alike = np.ptp([*heights.values()]) < 0.3
+    report.add_check("Pile: median height", result, "within 0.3 m", correct=bool(is_alike))
 
 
 def _time_and_memory(items: list[BodySpec]) -> tuple[float, int]:
@@ -189,6 +223,7 @@ def run_all(report: BenchmarkReport, paths: list[Path | None]) -> None:
     report.start_table("Rigid bodies")
     _report_speed(report, "Pyramid", [floor()], pyramid())
     _report_speed(report, "Pile", [floor()], pile())
+    _report_pile(report)
     _report_speed(report, "Props", *props_on_level(paths))
     _report_scaling(report)
     _report_sleep(report)

@@ -1,4 +1,4 @@
-"""One interface for simulating the same rigid bodies in Hitscan, Rapier and Blender.
+"""One interface for simulating the same rigid bodies in Hitscan, Rapier, Jolt and Blender.
 
 Every body has a friction of 0.5 and no restitution. `ground` lists the static bodies, and `items`
 the dynamic ones. `masses`, if given, replaces the dynamic bodies' masses, in kilograms.
@@ -102,6 +102,47 @@ class RapierSimulator:
     def positions(self) -> np.ndarray:
         """Return the (n, 3) positions of the dynamic bodies."""
         return np.array([tuple(self.world.rigid_bodies[each].translation) for each in self.handles])
+
+
+class JoltSimulator:
+    """Hulls on boxes, simulated by Jolt through culverin with its defaults.
+
+    Its fewest threads are two: one worker, and the caller, which works too.
+    """
+
+    def __init__(self, ground: list[BodySpec], items: list[BodySpec]) -> None:
+        import culverin
+
+        settings = {"gravity": (0, 0, -9.81), "max_bodies": 2 * len(items), "num_threads": 1}
+        self.world = world = culverin.PhysicsWorld(settings=settings)
+        for each in ground:
+            size, kinds = (
+                each.shapes.half_extents.tolist(),
+                (culverin.SHAPE_BOX, culverin.MOTION_STATIC),
+            )
+            world.create_body(*self._pose(each), tuple(size), *kinds, friction=0.5)
+        self.handles = [
+            world.create_convex_hull(
+                *self._pose(each), each.shapes.vertices.astype(np.float32).tobytes(), friction=0.5
+            )
+            for each in items
+        ]
+        world.step(1 / 60)
+
+    @staticmethod
+    def _pose(body: BodySpec) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        matrix = pose_matrix(body.position, body.rotation, None)
+        w, x, y, z = quaternion_from_matrix(matrix[:3, :3]).tolist()
+        return tuple(matrix[:3, 3].tolist()), (x, y, z, w)
+
+    def run(self, seconds: float) -> None:
+        """Simulate for `seconds`, at 60 steps a second."""
+        for _ in range(round(60 * seconds)):
+            self.world.step(1 / 60)
+
+    def positions(self) -> np.ndarray:
+        """Return the (n, 3) positions of the dynamic bodies."""
+        return np.array([self.world.get_position(each) for each in self.handles])
 
 
 class BlenderSimulator:

@@ -24,11 +24,12 @@ def _loop(call: Callable[..., Any], *columns: list[Any]) -> Callable[[], Any]:
     return lambda: deque(map(call, *columns), maxlen=0)
 
 
-def on_one_thread(call: Callable[[], Any]) -> None:
-    """Call `call` with Hitscan limited to one thread, and then restore the default count."""
+def on_one_thread(call: Callable[[], Any]) -> Any:
+    """Return `call()` with Hitscan limited to one thread, and then restore the default count."""
     set_thread_count(1)
-    call()
+    result = call()
     set_thread_count(None)
+    return result
 
 
 def _report_level(report: BenchmarkReport, path: Path | None) -> None:

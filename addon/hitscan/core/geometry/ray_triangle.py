@@ -50,12 +50,23 @@ def permute_axes(a: Vec3, x: int, y: int, z: int) -> Vec3:
 
 
 @inline
+def major_axis(direction: Vec3) -> int:
+    """Return the axis along which a direction runs most, or the first such axis."""
+    abs_x, abs_y, abs_z = abs(direction[0]), abs(direction[1]), abs(direction[2])
+    return max(int(abs_y > abs_x), 2 * int(abs_z > fast_max(abs_x, abs_y)))
+
+
+@inline
+def axes_ending_in(kz: int) -> tuple[int, int, int]:
+    """Return the three axes in cyclic order, with `kz` last."""
+    kx = (1 << kz) & 3  # (kz + 1) % 3, without a division
+    return kx, (1 << kx) & 3, kz
+
+
+@inline
 def prepare_watertight_ray(origin: Vec3, direction: Vec3) -> WatertightRay:
     """Return the axis permutation and the shear that `intersect_triangle` needs for a ray."""
-    abs_x, abs_y, abs_z = abs(direction[0]), abs(direction[1]), abs(direction[2])
-    kz = max(int(abs_y > abs_x), 2 * int(abs_z > fast_max(abs_x, abs_y)))
-    kx = (1 << kz) & 3  # (kz + 1) % 3, without a division
-    ky = (1 << kx) & 3
+    kx, ky, kz = axes_ending_in(major_axis(direction))
     along_x, along_y, along_z = permute_axes(direction, kx, ky, kz)
     shear_z = 1.0 / along_z
     return WatertightRay(

@@ -97,6 +97,15 @@ def lane(_context: Any, builder: Any, value: Any, index: Any) -> Any:
     return builder.extract_element(value, index)
 
 
+@instruction(numba.float64(float8))
+def largest_lane(_context: Any, builder: Any, value: Any) -> Any:
+    """Return the largest number in any lane of a vector."""
+    for flip in (4, 2, 1):
+        others = builder.shuffle_vector(value, value, INTS([each ^ flip for each in range(LANES)]))
+        value = _pick(builder, ">", value, others)
+    return builder.fpext(builder.extract_element(value, ir.IntType(32)(0)), ir.DoubleType())
+
+
 @instruction(float8(float8))
 def swap_halves(_context: Any, builder: Any, value: Any) -> Any:
     """Return a vector's lanes 4 to 7, followed by its lanes 0 to 3."""

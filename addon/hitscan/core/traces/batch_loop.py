@@ -19,7 +19,7 @@ BAD_INPUT = -1
 def is_in_range(point: Vec3) -> bool:
     """Return whether each coordinate of a point is a number within `MAX_COORDINATE` of zero."""
     x, y, z = point
-    return abs(x) <= MAX_COORDINATE and abs(y) <= MAX_COORDINATE and abs(z) <= MAX_COORDINATE
+    return (abs(x) <= MAX_COORDINATE) & (abs(y) <= MAX_COORDINATE) & (abs(z) <= MAX_COORDINATE)
 
 
 def make_batch_loop(run_query: Callable[..., int]) -> Callable[..., int]:

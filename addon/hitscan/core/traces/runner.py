@@ -18,6 +18,7 @@ from ..settings import LARGE_WAVEFRONT_BATCH, MIN_WAVEFRONT_BATCH
 from .batch_loop import BAD_INPUT
 from .hits import ENDPOINTS_SIZE, Hit
 from .lines import trace_lines
+from .packets.tracing import trace_packets
 from .query_setup import (
     NO_ROTATION,
     PreparedQuery,
@@ -78,6 +79,15 @@ def _suits_wavefront(count: int) -> bool:
     if count < MIN_WAVEFRONT_BATCH:
         return False
     return count >= LARGE_WAVEFRONT_BATCH or trace_wavefront.is_compiled
+
+
+def _has_fans(starts: Array) -> bool:
+    """Return whether to try packets first: if a large batch has runs of lines with one start."""
+    if len(starts) < MIN_WAVEFRONT_BATCH:
+        return False
+    step = len(starts) // 8
+    has_runs = (starts[:-1:step] == starts[1::step]).all(axis=1).any()
+    return bool(has_runs) and (len(starts) >= LARGE_WAVEFRONT_BATCH or trace_packets.is_compiled)
 
 
 class QueryRunner:
@@ -196,8 +206,14 @@ class QueryRunner:
         rotations, counts = as_rotations(rotation, len(starts)), np.empty(len(starts), np.int32)
         is_multi = request.mode not in {CLOSEST_HIT, ANY_HIT}
         records = HitRecord.empty(len(starts) if request.mode == CLOSEST_HIT else 0)
+        has_fans = _has_fans(starts)
 
         def run_chunk(chunk: slice) -> tuple[HitRecords, CounterRecords]:
+            packet_counters = new_counters()
+            if query.kernel is trace_wavefront and has_fans:
+                lines = starts[chunk].reshape(-1), ends[chunk].reshape(-1)
+                fans = *lines, records[chunk], counts[chunk], packet_counters
+                chunk = slice(chunk.start + trace_packets(world, query.record, *fans), chunk.stop)
             inputs = (
                 starts[chunk],
                 ends[chunk],
@@ -205,7 +221,7 @@ class QueryRunner:
             )
             hits = HitRecord.empty(2 * len(inputs[0]) + 16) if is_multi else records[chunk]
             while True:
-                own_counters = new_counters()
+                own_counters = packet_counters.copy()
                 needed = query.kernel.unchecked(
                     world, query.record, *inputs, hits, counts[chunk], own_counters
                 )
@@ -223,6 +239,8 @@ class QueryRunner:
             query = self._prepared_query(request, filters)
             if query.kernel is trace_lines and not is_multi and _suits_wavefront(len(starts)):
                 query = query._replace(kernel=trace_wavefront)
+                if has_fans:
+                    trace_packets.prepare()
             query.kernel.prepare()
             return query, *self.prepare()
 
