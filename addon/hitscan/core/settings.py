@@ -1,4 +1,4 @@
-"""Every limit, tolerance and tuned number of the core, with its unit and its reason."""
+"""The limits and the tolerances that the whole core shares, each with its unit and its reason."""
 
 # Limits. Input beyond one of these is refused.
 

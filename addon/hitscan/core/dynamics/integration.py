@@ -136,13 +136,14 @@ def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array, body:
 
 
 @subroutine
-def _mark_fallen(motion: MotionRecord) -> None:
-    """Stop a body where it is, and leave it out of the simulation until it is moved or woken."""
+def _stop(motion: MotionRecord, has_fallen: bool) -> None:
+    """Stop a body where it is. One that has fallen is left out until it is moved or woken."""
     put(motion.linear_velocity, ZERO)
     put(motion.angular_velocity, ZERO)
     put(motion.delta_position, ZERO)
     put(motion.delta_rotation, ZERO)
-    motion.is_awake, motion.has_fallen, motion.was_inactive = False, True, True
+    if has_fallen:
+        motion.is_awake, motion.has_fallen, motion.was_inactive = False, True, True
 
 
 @inline
@@ -167,7 +168,7 @@ def _find_displacement(
     travel += outline_turn(motion, vec(motion.delta_rotation)) * motion.core_radius
     speed, spin = length(vec(motion.linear_velocity)), length(vec(motion.angular_velocity))
     if not travel + speed + spin < math.inf:
-        _mark_fallen(motion)
+        _stop(motion, not bodies[slot].is_in_machine)
     clearance, motion.mesh_penetration = motion.inner_radius - motion.mesh_penetration, 0.0
     motion.is_fast = motion.motion_type == DYNAMIC and motion.is_awake and travel > clearance
 
@@ -179,7 +180,8 @@ def find_displacements(
     """Write each moving body's new velocities and its displacement for this tick, but move none.
 
     `states` is the solver's result, and `bodies` has an item for each slot. A body whose motion is
-    not finite is stopped as fallen, and one that needs continuous collision is marked as fast.
+    not finite is stopped: as fallen, or for this tick alone if joints have jammed its island. One
+    that needs continuous collision is marked as fast.
     """
     count = len(sim.moving_bodies)
     parallel_for(sim.team, count, GRAIN, _find_displacement, (sim, tick, states, bodies))
@@ -208,7 +210,7 @@ def _move_body(item: int, sim: SimulationArrays, tick: Tick) -> None:
             motion.motion_type == DYNAMIC
             and dot(tick.gravity, vec(motion.position)) > tick.depth_limit
         ):
-            _mark_fallen(motion)
+            _stop(motion, True)
 
 
 @kernel("physics")

@@ -281,6 +281,10 @@ RATE_CUTS = 2.5, 6.0
 """The most by which the rate is then divided: that for a joint's planned load, and that for its
 peaks. It opens by the square of that."""
 
+MAX_JOINT_SWING = 2.0
+"""The largest square of the angle by which a joint's load swings its bodies in a substep. From 4,
+that swing grows without end. Joints that cannot all be met would reach it at any rate."""
+
 JOINT_REGULARIZATION = 1e-6
 """The fraction by which the diagonal of a joint's matrix is raised: ten roundings of float32."""
 

@@ -5,8 +5,8 @@ body shares its mass, with all that hangs from it, among its joints that lead to
 assembly with no joint to the ground hangs from its heaviest body.
 """
 
-from ...geometry.vectors import dot, sub, vec
-from ...runtime.arrays import Ints
+from ...geometry.vectors import ZERO, dot, length, normalize_or, sub, transform_vector, vec
+from ...runtime.arrays import Array, Ints
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.records import Int32, Record, RecordArray
 from ..records import SimulationArrays
@@ -87,6 +87,16 @@ def _pass_mass_up(
             joint.load_ratio = max(joint.load_ratio, SPAN_TENSION * 4 * body.depth)
 
 
+@inline
+def _leverage_on(sim: SimulationArrays, root: int, anchor: Array) -> float:
+    """Return r / I for a body that is pulled at an anchor, summed over both ways that it swings."""
+    if not is_dynamic_root(sim, root):
+        return 0.0
+    inverse, along = sim.motions[root].inverse_inertia, normalize_or(vec(anchor), ZERO)
+    trace: float = inverse[0, 0] + inverse[1, 1] + inverse[2, 2]
+    return length(vec(anchor)) * (trace - dot(along, transform_vector(inverse, along)))
+
+
 @kernel("physics")
 def plan_joint_loads(
     sim: SimulationArrays,
@@ -95,7 +105,7 @@ def plan_joint_loads(
     bodies: RecordArray[HangingBody],
     queue: Ints,
 ) -> None:
-    """Write each attached joint's `load_ratio`.
+    """Write each attached joint's `load_ratio` and its `leverage`.
 
     `by_mass` holds the dynamic roots, heaviest first. `bodies` and `queue` are scratch space with
     an item for each slot.
@@ -107,8 +117,10 @@ def plan_joint_loads(
     for slot in by_mass:
         start, end = link_range(joints, slot)
         for index in joints.links[start:end]:
-            joints.records[index].load_ratio = 1.0
-            if _depth_across(sim, joints.records[index], slot, bodies) < 0 and bodies[slot].depth:
+            joint = joints.records[index]
+            joint.load_ratio, joint.leverage = 1.0, _leverage_on(sim, joint.root_a, joint.anchor_a)
+            joint.leverage += _leverage_on(sim, joint.root_b, joint.anchor_b)
+            if _depth_across(sim, joint, slot, bodies) < 0 and bodies[slot].depth:
                 bodies[slot].depth, queue[count], count = 0, slot, count + 1
     count = _search_outward(sim, joints, bodies, queue, 0, count)
     for slot in by_mass:

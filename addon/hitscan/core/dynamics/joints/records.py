@@ -69,6 +69,7 @@ class JointRecord(Record):
     holder_b: Int32
     is_attached: bool  # whether it is enabled, and joins a dynamic root to something else
     size: Float32  # the shorter of its dynamic bodies' arms, within their radii
+    leverage: Float32  # the square of the frequency at which 1 N on it makes its bodies swing
     load_ratio: Float32  # the mass that hangs from it, over its bodies' reduced mass
     anchor_a: Double3  # with `rotation_a`, frame A in its root's pose, or else in world space
     anchor_b: Double3

@@ -222,7 +222,8 @@ def _scatter_side(states: Array, indices: Array, offset: int, linear: Vec3, angu
     (x, y, z), (u, v, w), zero = linear, angular, splat(0.0)
     bodies = transposed((x, y, z, zero, u, v, w, zero))
     for lane in range(LANES):
-        store(states, indices[lane] * STATE_SIZE + offset, bodies[lane])
+        if indices[lane]:  # state 0 is shared, and would pass one island's NaN to all others
+            store(states, indices[lane] * STATE_SIZE + offset, bodies[lane])
 
 
 @inline
@@ -230,9 +231,5 @@ def scatter_bodies(
     states: Array, indices_a: Array, indices_b: Array, offset: int, bodies: WideBodyPair
 ) -> None:
     """Write the VELOCITY or the DISPLACEMENT of eight pairs of bodies back into `states`."""
-    has_body_a = 0
-    for lane in range(LANES):
-        has_body_a |= indices_a[lane]
-    if has_body_a:  # or else threads would take turns at writing zeros into the static state
-        _scatter_side(states, indices_a, offset, bodies.linear_a, bodies.angular_a)
+    _scatter_side(states, indices_a, offset, bodies.linear_a, bodies.angular_a)
     _scatter_side(states, indices_b, offset, bodies.linear_b, bodies.angular_b)

@@ -282,6 +282,15 @@ def _tangential_impulse(
     return add_scaled(scale(u, rows[first].impulse[lane]), v, rows[first + 1].impulse[lane])
 
 
+@subroutine
+def _forget_forces(contact: Contact) -> None:
+    put(contact.friction_force, ZERO)
+    put(contact.friction_torque, ZERO)
+    contact.peak_force = contact.peak_acceleration = 0.0
+    for point in range(contact.point_count):
+        contact.points[point, NORMAL_FORCE] = 0.0
+
+
 @inline
 def _store_impulses(
     sim: SimulationArrays, tick: Tick, edge: ConstraintEdge, contacts: ContactConstraints
@@ -308,6 +317,8 @@ def _store_impulses(
     angular_impulse = add_scaled(rolling, normal, rows[TWIST_ROW].impulse[lane])
     put(contact.friction_force, scale(linear_impulse, inverse_h))
     put(contact.friction_torque, scale(angular_impulse, inverse_h))
+    if not abs(linear_impulse[0]) < math.inf:  # so that no NaN outlives the tick
+        _forget_forces(contact)
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import math
 
-from ...geometry.vectors import ZERO, Vec3, put
+from ...geometry.vectors import ZERO, Vec3, length, put
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import LANES, load, splat, square_root, store
@@ -20,11 +20,13 @@ from ..joints.records import (
     SPRING,
     JointLinks,
     JointMotion,
+    JointRecord,
 )
 from ..records import SimulationArrays, Tick
 from ..settings import (
     IDLE_MOTOR_SPEED,
     JOINT_SAG,
+    MAX_JOINT_SWING,
     RATE_MEMORY,
 )
 from .joint_constraints import JointConstraints, JointStep
@@ -73,18 +75,37 @@ def _forget(motion: JointMotion) -> None:
     motion.is_fresh, motion.needed_rate, motion.peak_rate = True, 0.0, 0.0
 
 
+@subroutine
+def _give_way(motion: JointMotion, share: float) -> None:
+    """Leave a joint with a `share` of its force. The rest of its stretch becomes slack."""
+    motion.last_rate *= math.sqrt(share)
+    for number in range(MAX_AXES):
+        motion.forces[LIMIT, number] *= share
+
+
 @inline
 def store_outcome(
-    motion: JointMotion, tick: Tick, stiffening: float, force: Vec3, torque: Vec3
+    joint: JointRecord,
+    motion: JointMotion,
+    tick: Tick,
+    stiffening: float,
+    force: Vec3,
+    torque: Vec3,
 ) -> None:
-    """Note a joint's load in a tick, and the factor on the rate that its error asks for."""
+    """Note a joint's load in a tick, and the factor on the rate that its error asks for.
+
+    A joint gives way if its load would swing its bodies faster than the substeps can follow.
+    """
     motion.needed_rate = tick.substep_rate * stiffening
     motion.peak_rate = max(motion.needed_rate, motion.peak_rate * (1 - tick.dt / RATE_MEMORY))
     motion.is_fresh, motion.last_rate = False, tick.substep_rate
     put(motion.force, force)
     put(motion.torque, torque)
+    swing = length(force) * joint.leverage / (tick.substep_rate * tick.substep_rate)
     if not abs(force[0]) + abs(torque[0]) < math.inf:
         _forget(motion)
+    elif swing > MAX_JOINT_SWING:
+        _give_way(motion, MAX_JOINT_SWING / swing)
 
 
 @subroutine
@@ -123,6 +144,6 @@ def store_joint_impulses(
                 motion.angles[number - FIRST_ANGLE] = row.coordinate[lane]
         force, torque = read_lane(bundle.force, lane), read_lane(bundle.torque, lane)
         motion.is_broken = motion.has_just_broken = bundle.is_broken[lane] > 0
-        store_outcome(motion, tick, bundle.stiffening[lane], force, torque)
+        store_outcome(joint, motion, tick, bundle.stiffening[lane], force, torque)
         if is_running:
             sim.motions[edge.body_b].sleep_timer = -tick.dt

@@ -91,4 +91,11 @@ def store_point_impulses(
                 motion.forces[LIMIT, axis] = force[axis]
                 motion.slack[axis] = bundle.slack[axis * LANES + lane]
             sag = max_abs(read_lane(bundle.error, lane)) / bundle.size[lane]
-            store_outcome(motion, tick, math.sqrt(sag / JOINT_SAG), force, ZERO)
+            store_outcome(
+                links.records[edge.constraint],
+                motion,
+                tick,
+                math.sqrt(sag / JOINT_SAG),
+                force,
+                ZERO,
+            )

@@ -81,6 +81,7 @@ class BodyLoad(Record):
     level: Int32  # island
     has_joints: bool
     has_contacts: bool  # whether any body of its island has; this is valid in every body
+    is_in_machine: bool  # likewise, whether its island has joints
     is_changing: bool  # island: whether its level must be chosen anew in this tick
 
 
@@ -326,5 +327,6 @@ def choose_substep_levels(
         if parents[slot] == slot:
             bodies[slot].level = _choose_level(bodies[slot], tick.substep_rate)
         bodies[slot].has_contacts = bodies[parents[slot]].has_contacts
+        bodies[slot].is_in_machine = bodies[parents[slot]].joint_count > 0
         if sim.motions[slot].is_awake:
             sim.motions[slot].substep_level = bodies[parents[slot]].level
