@@ -12,7 +12,10 @@ import numpy as np
 from benchmarks.levels import torus
 from hitscan.core import Box, Mesh, VoxelGrid, World, walk_level
 from reference.batches import write_floor
+from reference.rigid_scenes import force_field
+from reference.rigs import skinned_rig
 from reference.scenes import cube, link, mesh_object, scatter
+from reference.skeletons import biped
 from scenes.lit_hall import build_hall
 
 
@@ -112,6 +115,36 @@ def _lamps(count: int) -> None:
         link("Lamp", bpy.data.lights.new("Lamp", "POINT"), location=position + (0, 0, 2))
 
 
+def _chains(count: int) -> None:
+    """Add the ground, and above it `count` props in rows of 50, as children of "Links"."""
+    _ground()
+    parent = link("Links")
+    for index in range(count):
+        place = index % 50 * 2.2, index // 50 * 3.0, 5
+        link(f"Link {index}", bpy.data.meshes[0], location=place, parent=parent)
+
+
+def _wall(count: int) -> None:
+    """Add the ground, and a wall of `count` bricks that touch, as children of "Bricks"."""
+    _ground()
+    parent = link("Bricks")
+    for index in range(count):
+        place = index % 200 * 2.0 - 200 + index // 200 % 2, 0, index // 200 * 2.0 + 1
+        link(f"Brick {index}", bpy.data.meshes[0], location=place, parent=parent)
+
+
+def _crowd(count: int) -> None:
+    _ground()
+    for index, position in enumerate(grid_positions(count, 1.5)):
+        skinned_rig(biped(), f"Hero{index}", location=position + (0, 0, 1))
+
+
+def _storm(count: int) -> None:
+    _FALLING()
+    for position in grid_positions(count, 10):
+        force_field("TURBULENCE", position, strength=500)
+
+
 def _with_file(name: str, head: str, line: str, count: int) -> Callable[[], None]:
     """Return a build function that adds the ground and writes the text file `name`.
 
@@ -205,6 +238,30 @@ _LARGE = [
     StressCase("export", "1 million triangles", partial(_torus, 10**6), f"{_EXPORT} godot"),
     StressCase("simulate", "2,000 bodies settle", _FALLING, f"{_SIMULATE} --settle"),
     StressCase("simulate", "2,000 bodies, 250 frames", _FALLING, f"{_SIMULATE} --frames 250"),
+    StressCase(
+        "simulate",
+        "2,000 chained props",
+        partial(_chains, 2000),
+        f"{_SIMULATE} --frames 48 --chain Links",
+    ),
+    StressCase(
+        "simulate",
+        "2,000 glued bricks",
+        partial(_wall, 2000),
+        f"{_SIMULATE} --frames 48 --glue Bricks",
+    ),
+    StressCase(
+        "simulate",
+        "100 ragdolls",
+        partial(_crowd, 100),
+        f"{_SIMULATE} --frames 48 " + " ".join(f"--ragdoll Hero{n}" for n in range(100)),
+    ),
+    StressCase(
+        "simulate",
+        "2,000 bodies in 100 fields",
+        partial(_storm, 100),
+        f"{_SIMULATE} --frames 48 --fields-move-all",
+    ),
     StressCase("check", "an audit of 2,000 props", partial(_crates, 2000), f"{_WALK} --no-walk"),
     StressCase("check", "a walk of 17,000 m²", partial(_ground, 130), f"{_WALK} --html out.html"),
     StressCase(

@@ -81,6 +81,10 @@ COMMAND_LINES = [
     "trace a.glb --from 0 0 -1e3 --to 0 0 1 --shape=box:1,2,3 --fan 30 --count 9 --ignore A --csv",
     "bake shadows a.glb b.glb --out maps --splits 8 30 --shard 1/2 --jobs 2 --timeout 9 --frame 3",
     "check a.glb --start 0 0 0 --no-audit --player unity --tolerance 0.1 --json",
+    "check a.blend --jump-height 0.9 --crouch-height 1 --godot g --html a.html",
+    "bake lightmap a.blend --texel-density 16 --samples 8 --bounces 2 --out b.blend --json",
+    "simulate a.blend --out b.blend --glue A --glue-strength 2 --ragdoll B --ragdoll-frame 9",
+    "export a.blend --engine godot --placements --player --out game",
 ]
 OBJ = "mtllib my kit.mtl\no A\nv 0 0 0\nv 1 0 0\nv 0 1 \\\n0\nvt 0 0\nf 1/1 2/1 -1/1\nf 1 2 3 # b\n"
 GLTF = '{"buffers": [{"uri": "my%20a.bin"}], "images": [{"uri": "data:,"}, {"uri": "i.png"}, {}]}'
@@ -299,7 +303,75 @@ def _parse_exported_glb(data, folder):
         )
 
 
+def _sample_route():
+    frames = np.zeros(20, [("position", "<f4", 3), ("stick", "<f4", 2), ("flags", "?", 4)])
+    frames["position"] = np.arange(60).reshape(-1, 3)
+    return frames.tobytes()
+
+
+def _parse_route(data, _folder):
+    import bpy
+
+    from hitscan.scene.character.routes import local_frames
+
+    route = bpy.data.objects.get("Route") or bpy.data.objects.new("Route", None)
+    route.hitscan.route.frames = base64.b64encode(zlib.compress(data, 1)).decode()
+    assert np.isfinite(local_frames(route)["position"]).all()
+
+
+@functools.cache
+def _baked_notes():
+    """Return the texts that a bake of a floor and a crate stores: its table, and a mesh's note."""
+    import bpy
+
+    from hitscan.scene.common.roles import LIGHTMAP_TAG
+
+    mesh = _baked_crate().data
+    return bpy.context.scene.hitscan.lightmap.bakes["LIGHTMAP"].table, mesh[LIGHTMAP_TAG]
+
+
+def _baked_crate():
+    import bpy
+
+    from .scenes import cube, link
+
+    if "Baked" not in bpy.context.scene.objects:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        cube("Baked"), cube("Floor", (0, 0, -2)), link("Sun", bpy.data.lights.new("Sun", "SUN"))
+        settings = bpy.context.scene.hitscan.lightmap
+        settings.texel_density, settings.samples = 2, 2
+        bpy.ops.hitscan.bake_lightmap()
+    return bpy.data.objects["Baked"]
+
+
+def _parse_lightmap_table(data, _folder):
+    import bpy
+
+    from hitscan.scene.lighting.lightmaps.records import stored_lightmap
+
+    mesh, scene = _baked_crate().data, bpy.context.scene
+    scene.hitscan.lightmap.bakes["LIGHTMAP"].table = data.decode(errors="replace").replace("\0", "")
+    if stored := stored_lightmap(scene):
+        assert all(isinstance(each, str) for each in stored.baked_lamps + stored.bounce_only_lamps)
+        for entry in stored.entries:
+            stored.is_stale(entry, mesh), stored.entry_of(entry.owner, entry.instance)
+            assert np.isfinite(np.reshape(entry.scale_offset, 4)).all()
+            assert np.isfinite(entry.position).all()
+
+
+def _parse_unwrap_note(data, _folder):
+    from hitscan.scene.common.roles import LIGHTMAP_TAG
+    from hitscan.scene.lighting.lightmaps.uv_storage import read_notes
+
+    _baked_crate().data[LIGHTMAP_TAG] = data.decode(errors="replace")
+    for notes in read_notes().values():
+        assert all(np.isfinite([each.density, each.asked_density]).all() for each in notes)
+
+
 BLENDER_PARSERS = {
+    "route": FuzzTarget(lambda: [_sample_route()], _parse_route, _MEGA),
+    "lightmap's table": FuzzTarget(lambda: _baked_notes()[:1], _parse_lightmap_table, _MEGA),
+    "lightmap's note": FuzzTarget(lambda: _baked_notes()[1:], _parse_unwrap_note, _MEGA),
     "probes": FuzzTarget(lambda: [_sample_probes()], _parse_probes, _MEGA),
     "GLB, read back": FuzzTarget(lambda: [_sample_glb()[0]], _parse_exported_glb, _MEGA),
 }

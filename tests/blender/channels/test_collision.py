@@ -67,6 +67,15 @@ def test_an_instance_has_its_sources_profile_unless_it_has_its_own():
     assert response("Camera") == "block"
 
 
+def test_the_player_follows_a_renamed_channel_and_leaves_a_removed_one():
+    bpy.ops.hitscan.add_channel(name="Hero")
+    settings = bpy.context.scene.hitscan
+    settings.checks.channel, settings.channels["Hero"].name = "Hero", "Runner"
+    assert settings.checks.channel == "Runner"
+    bpy.ops.hitscan.remove_channel()
+    assert settings.checks.channel == "Pawn"
+
+
 def test_renaming_and_removing_channels_shifts_no_meaning(tmp_path):
     select(cube())
     for name, answer in (("A", "IGNORE"), ("B", "OVERLAP"), ("C", "BLOCK")):

@@ -27,9 +27,20 @@ COMMANDS = {
         "colliders FILE --object Crate --shape voxels --cell-size 1 --cells --out OUT.blend"
     ],
     "export": ["export FILE --engine unreal --object Crate --object Broken --out OUT"],
-    "simulate": ["simulate FILE --object Crate --frames 1 --out OUT.blend"],
+    "simulate": [
+        "simulate FILE --object Crate --frames 1 --out OUT.blend",
+        "simulate FILE --chain Links --frames 1 --out OUT.blend",
+    ],
+    "bake lightmap": [
+        "bake lightmap FILE --texel-density 2 --samples 2 --out OUT",
+        "bake lightmap FILE --texel-density 2 --samples 2 --out OUT.blend",
+    ],
+    "export of a baked level": ["export BAKED --engine unreal --placements --out OUT"],
     "bake shadows": ["bake shadows FILE --camera 0 -9 3 --look-at 0 0 0 --out OUT"],
-    "bake occlusion": ["bake occlusion FILE --object Crate --samples 1 --out OUT.blend"],
+    "bake occlusion": [
+        "bake occlusion FILE --object Crate --samples 1 --out OUT.blend",
+        "bake occlusion FILE --object Crate --samples 1 --target atlas --out OUT.blend",
+    ],
     "bake probes": ["bake probes FILE --at 0 0 4 --out OUT.json"],
     "bake sky": ["bake sky --out OUT.json"],
     "bake brdf": ["bake brdf --size 2 --out OUT.exr"],
@@ -42,6 +53,9 @@ def level(path):
     cube("Floor", (0, 0, -1), scale=(4, 3, 1))
     convert(cube("Crate", (0, 0, 1)), "BOX")
     convert(cube("Blocks", (3, 0, 1), scale=(0.3, 0.3, 0.3)), "VOXELS")
+    links = link("Links")
+    for height in (5, 6):
+        cube("Link", (-3, -2, height), scale=(0.4, 0.4, 0.4), parent=links)
     link("Sun", bpy.data.lights.new("Sun", "SUN"))
     link("Lamp", bpy.data.lights.new("Lamp", "POINT"), location=(0, -3, 3))
     link("Spot", bpy.data.lights.new("Spot", "SPOT"), location=(0, 0, 5))
@@ -63,7 +77,8 @@ def json_fields(command, tmp_path):
         for line in lines:
             source = file.with_stem("broken") if "Broken" in line else file
             words = (each.replace("OUT", str(folder / "out")) for each in line.split())
-            out = command(*(source if each == "FILE" else each for each in words), "--json")[1]
+            paths = {"FILE": source, "BAKED": tmp_path / "bake lightmap" / "out.blend"}
+            out = command(*(paths.get(each, each) for each in words), "--json")[1]
             found.update(public.fields(f"json of {name}", json.loads(out)))
         for path in folder.glob("out/*.json"), folder.glob("out.json"):
             for each in path:

@@ -170,10 +170,10 @@ def _read_corners(
         return corners
     bake_targets.require_writable(target)
     if len(corners.vertex_indices) != len(target.data.loops):
-        raise InputError("its modifiers change its faces, so apply them, or bake to an image")
+        raise InputError("its modifiers change its faces, so bake to an atlas, or apply them")
     if mesh_owners.setdefault(target.data, target.name) != target.name:
         raise InputError(
-            f"it shares its mesh with '{mesh_owners[target.data]}', so make it a single user"
+            f"it shares its mesh with '{mesh_owners[target.data]}', so bake to an atlas"
         )
     return corners
 

@@ -121,6 +121,7 @@ def replace_channel(scene: Scene, old: str, new: str | None) -> None:
         _replace_in_collection(profile.responses, old, new)
         _replace_name(profile, "object_type", old, new or "WorldStatic")
     _replace_name(scene.hitscan, "response_channel", old, new or stock.DEFAULT_CHANNEL)
+    _replace_name(scene.hitscan.checks, "channel", old, new or "Pawn")
     for user in users if new else ():
         _replace_name(user.trace, "channel", old, new)
         _replace_in_collection(user.trace.object_types, old, new)

@@ -232,7 +232,7 @@ class SurfacesPanel(_LightingSubPanel):
             "margin": stored.target == "IMAGE",
         }
         _draw_settings(layout, context, *filter(shown.get, shown))
-        if stored.target == "IMAGE":
+        if stored.target in {"IMAGE", "ATLAS"}:
             layout.operator(operators.AddLightmapUV.bl_idname, icon="UV")
 
 

@@ -5,6 +5,7 @@ take its original's rectangle. Importing this module does not load the core.
 """
 
 import json
+import math
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,9 @@ LIGHTMAP_UV = "Lightmap"
 """The name of the UV map through which a mesh reads its rectangle of an atlas."""
 
 InstanceKey: TypeAlias = tuple[int, ...]
+
+DAMAGED_JSON_ERRORS = ValueError, LookupError, TypeError, OverflowError, RecursionError
+"""What reading a stored text raises if it is no JSON, or is not of the expected form."""
 
 _UNUSED_ID = 2**31 - 1
 """What fills an instance's `persistent_id` past its depth of nesting."""
@@ -116,6 +120,18 @@ def lightmap_stamp(scene: Scene, kind: str = "LIGHTMAP") -> str:
     return record.stamp if record else ""
 
 
+def _read_entry(owner: Object, image: Image, key: Any, uv_map: Any, *numbers: Any) -> LightmapEntry:
+    """Return the entry for a row of a stored table, or raise ValueError if that is damaged."""
+    values: Any = [tuple(map(float, each)) for each in numbers]
+    entry = LightmapEntry(
+        owner, tuple(map(int, key)), image, str(uv_map).encode().decode(), *values
+    )
+    is_whole = len(entry.scale_offset) == 4 and len(entry.fingerprint) in (0, 3)
+    if not (is_whole and math.isfinite(sum(map(sum, values)))):
+        raise ValueError(numbers)
+    return entry
+
+
 def stored_lightmap(scene: Scene, kind: str = "LIGHTMAP") -> StoredLightmap | None:
     """Return a scene's bake of one kind, or None if it has none.
 
@@ -132,12 +148,12 @@ def stored_lightmap(scene: Scene, kind: str = "LIGHTMAP") -> StoredLightmap | No
     try:
         table = json.loads(record.table)
         entries = [
-            LightmapEntry(owners[owner], (*key,), images[atlas], uv_map, *map(tuple, numbers))
+            _read_entry(owners[owner], images[atlas], key, uv_map, *numbers)
             for owner, key, atlas, uv_map, *numbers in table["entries"]
             if owners[owner] and images[atlas]
         ]
-        lamps = table["baked_lamps"], table["bounce_only_lamps"]
-    except (ValueError, LookupError, TypeError):  # a damaged table is as good as no bake
+        lamps = [*map(str, table["baked_lamps"])], [*map(str, table["bounce_only_lamps"])]
+    except DAMAGED_JSON_ERRORS:  # a damaged table is as good as no bake
         return None
     used = {each.image for each in entries}
     return StoredLightmap([e for e in images if e in used], entries, *lamps) if entries else None

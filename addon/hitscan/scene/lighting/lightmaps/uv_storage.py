@@ -7,6 +7,7 @@ gets a Geometry Nodes modifier at the end of its stack, which reads them from a 
 import contextlib
 import hashlib
 import json
+import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from ...common.node_trees import TreeBuilder
 from ...common.roles import LIGHTMAP_TAG, is_lightmap_modifier
 from ...common.versions import read_only_reason
 from .receivers import ReceiverSource
-from .records import LIGHTMAP_UV
+from .records import DAMAGED_JSON_ERRORS, LIGHTMAP_UV
 
 MODIFIER_NAME = "Lightmap UV"
 BACKUP_UV = "Lightmap Old"
@@ -65,12 +66,12 @@ def read_notes() -> dict[str, list[UnwrapNote]]:
     notes = defaultdict(list)
     for data in (*bpy.data.meshes, *bpy.data.node_groups):
         # Without its note, a map counts as the artist's, and is checked.
-        with contextlib.suppress(ValueError, TypeError):
+        with contextlib.suppress(*DAMAGED_JSON_ERRORS):
             for uvs, shape, (width, height), *numbers, limit in json.loads(
                 data.get(LIGHTMAP_TAG, "[]")
             ):
                 size, (density, asked) = (int(width), int(height)), map(float, numbers)
-                if min(*size, density, asked) > 0:
+                if all(0 < each < math.inf for each in (*size, density, asked)):
                     notes[uvs].append(UnwrapNote(uvs, shape, size, density, asked, int(limit)))
     return notes
 
