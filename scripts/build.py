@@ -76,6 +76,12 @@ def _manifest_text(target: str, wheels: list[Path]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _package_files(package: Path) -> list[Path]:
+    """Return the package's files of every kind, except Python's caches and hidden files."""
+    found = (each for each in package.rglob("[!.]*") if each.is_file())
+    return sorted(each for each in found if "__pycache__" not in each.relative_to(package).parts)
+
+
 def build(target: str, folder: Path, python: str | None = None) -> Path:
     """Write the zip for the platform `target` into `folder`, atomically, and return its path.
 
@@ -94,9 +100,7 @@ def build(target: str, folder: Path, python: str | None = None) -> Path:
     ) as archive:
         archive.writestr("blender_manifest.toml", manifest)
         archive.write(ROOT / "LICENSE", "LICENSE")
-        for source in sorted(
-            each for kind in ("py", "cs", "gd") for each in package.rglob(f"*.{kind}")
-        ):
+        for source in _package_files(package):
             archive.write(source, source.relative_to(package))
         for wheel in wheels:
             archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)

@@ -53,9 +53,11 @@ def test_each_zip_is_valid_and_has_the_wheels_for_its_pythons(blender, repositor
     assert (done.returncode, "Success" in done.stdout) == (0, True)
     with zipfile.ZipFile(path) as archive:
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
+        package = ROOT / "addon" / "hitscan"
+        files = [each for each in package.rglob("*.*") if each.suffix != ".pyc"]
         assert {
-            "__init__.py",
             "formats/export/HitscanColliders.cs",
+            *(each.relative_to(package).as_posix() for each in files if each.name[0] != "."),
             *(each[2:] for each in manifest["wheels"]),
         } <= set(archive.namelist())
     wheels = sorted(
