@@ -23,12 +23,15 @@ from ...geometry.vectors import (
     sub,
     vec,
 )
-from ...runtime.arrays import DoubleRows, Ints, Points
+from ...runtime.arrays import DoubleRows, Points
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.counters import CounterRecord, CounterRecords
+from ...runtime.memory import stack_array
 from ...runtime.records import Double3, Record, RecordArray
+from ...runtime.team import parallel_for
 from ..islands import wake_body
 from ..records import SimulationArrays, Tick
+from ..settings import GRAIN
 from .noise import turbulence
 from .settings import MAX_GROWTH, MIN_FIELD_ACCELERATION, MIN_FIELD_DISTANCE
 
@@ -36,6 +39,9 @@ FORCE, WIND, VORTEX, DRAG, HARMONIC, TURBULENCE = range(6)
 POINT, LINE, PLANE, SURFACE, POINTS = range(5)
 SPHERE, TUBE, CONE = range(3)
 BOTH_SIDES, POSITIVE_SIDE, NEGATIVE_SIDE = range(3)
+
+_new_counters = stack_array(CounterRecord, 1)
+"""Return somewhere for a query of a mesh to count its work, which nobody reads."""
 
 
 class FalloffRecord(Record):
@@ -199,16 +205,34 @@ def _is_being_driven(motion: MotionRecord, force: Vec3, dt: float) -> bool:
     return size > MIN_FIELD_ACCELERATION and along > size * size * dt / 2
 
 
+@inline
+def _add_field_force(
+    index: int, sim: SimulationArrays, tick: Tick, arrays: FieldArrays, applied: Points
+) -> None:
+    """Do `add_field_forces` for one of the moving bodies."""
+    slot, h = sim.moving_bodies[index], tick.dt
+    motion = sim.motions[slot]
+    if not (motion.motion_type == DYNAMIC and motion.is_awake and motion.inverse_mass):
+        return
+    velocity, body_id = vec(motion.linear_velocity), sim.bodies[slot].id
+    point = add_scaled(vec(motion.position), velocity, h / 2)
+    sample = _sample_fields(arrays, body_id, point, velocity, _new_counters()[0])
+    drag, per_mass = sample.drag * length(velocity), h * motion.inverse_mass
+    force = add_scaled(add(row(applied, index), sample.force), velocity, -sample.damping - drag)
+    z = max(sample.damping * per_mass, -MAX_GROWTH)
+    divisor = -z / math.expm1(-z) if z else 1.0
+    divisor += (max(drag, 0.0) + max(sample.stiffness, 0.0) * h / 4) * per_mass
+    weight = scale(tick.gravity, motion.gravity_scale / motion.inverse_mass)
+    put(motion.force, add_scaled(scale(force, 1 / divisor), weight, 1 / divisor - 1))
+    if _is_being_driven(motion, scale(sample.force, 1 / divisor), h):
+        motion.sleep_timer = 0.0
+
+
 @kernel("physics")
 def add_field_forces(
-    sim: SimulationArrays,
-    tick: Tick,
-    arrays: FieldArrays,
-    slots: Ints,
-    applied: Points,
-    counters: CounterRecords,
+    sim: SimulationArrays, tick: Tick, arrays: FieldArrays, applied: Points
 ) -> None:
-    """Set the force of each awake body in `slots` to its row of `applied`, plus the fields' force.
+    """Set the force of each awake moving body to its row of `applied`, plus the fields' force.
 
     The force is constant through a tick of h seconds, so it is sampled half a tick ahead. To keep
     light bodies stable, the acceleration from all forces and gravity is divided by
@@ -218,23 +242,8 @@ def add_field_forces(
     The first two terms are exact for damping alone and for drag alone, and the last is the implicit
     midpoint rule. A body that the fields are moving does not sleep, however slow it is.
     """
-    h = tick.dt
-    for index in range(len(slots)):
-        motion = sim.motions[slots[index]]
-        if not (motion.motion_type == DYNAMIC and motion.is_awake and motion.inverse_mass):
-            continue
-        velocity, body_id = vec(motion.linear_velocity), sim.bodies[slots[index]].id
-        point = add_scaled(vec(motion.position), velocity, h / 2)
-        sample = _sample_fields(arrays, body_id, point, velocity, counters[0])
-        drag, per_mass = sample.drag * length(velocity), h * motion.inverse_mass
-        force = add_scaled(add(row(applied, index), sample.force), velocity, -sample.damping - drag)
-        z = max(sample.damping * per_mass, -MAX_GROWTH)
-        divisor = -z / math.expm1(-z) if z else 1.0
-        divisor += (max(drag, 0.0) + max(sample.stiffness, 0.0) * h / 4) * per_mass
-        weight = scale(tick.gravity, motion.gravity_scale / motion.inverse_mass)
-        put(motion.force, add_scaled(scale(force, 1 / divisor), weight, 1 / divisor - 1))
-        if _is_being_driven(motion, scale(sample.force, 1 / divisor), h):
-            motion.sleep_timer = 0.0
+    count = len(sim.moving_bodies)
+    parallel_for(sim.team, count, GRAIN, _add_field_force, (sim, tick, arrays, applied))
 
 
 @kernel("physics")

@@ -7,11 +7,9 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.counters import new_counters
-from ...runtime.threads import map_chunks
 from ..records import SimulationArrays, Tick
 from .field_forces import FieldArrays, FieldRecord, add_field_forces, wake_where_fields_differ
 from .fields import CHOICES, ForceField
-from .settings import BODIES_PER_TASK
 
 _COPIED = (
     "strength",
@@ -83,11 +81,5 @@ class FieldStep:
 
     def apply(self, sim: SimulationArrays, tick: Tick) -> None:
         """Give each awake body its force for one tick."""
-        if not self._field_set.fields:
-            return
-        arrays, slots, applied = self._field_set.arrays, sim.moving_bodies, self._applied
-
-        def sample_chunk(chunk: slice) -> None:
-            add_field_forces(sim, tick, arrays, slots[chunk], applied[chunk], new_counters())
-
-        map_chunks(sample_chunk, len(slots), BODIES_PER_TASK)
+        if self._field_set.fields:
+            add_field_forces(sim, tick, self._field_set.arrays, self._applied)

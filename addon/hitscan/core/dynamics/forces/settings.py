@@ -8,6 +8,3 @@ MIN_FIELD_ACCELERATION = 1e-3
 
 MAX_GROWTH = 1.0
 """The largest exponent by which negative damping is integrated in a tick, so it cannot overflow."""
-
-BODIES_PER_TASK = (2048, 16384)
-"""The fewest and the most bodies whose fields one thread samples at a time."""
