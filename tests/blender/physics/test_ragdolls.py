@@ -13,8 +13,9 @@ from hitscan import jobs
 from hitscan.scene.assets.ragdolls import is_ragdoll, ragdoll_of
 from hitscan.scene.colliders.ownership import colliders_of
 from hitscan.scene.physics import bone_snapshots, live
+from hitscan.ui.physics.ragdoll_panels import _ragdoll_note, shown_armature
 from reference.rigs import control_rig, skinned_rig
-from reference.scenes import cube, save, select
+from reference.scenes import cube, link, save, select
 from reference.skeletons import biped, quadruped
 
 ops = bpy.ops.hitscan
@@ -204,10 +205,30 @@ def test_drop_leaves_a_control_rig_posed_until_its_constraints_are_restored():
     rig = ragdoll(make=control_rig, **LEANING)
     before = skin_points()
     result = jobs.physics.drop.DropJob([bpy.data.objects["Skin"]], 3).run_to_completion()
-    assert any("Restore Constraints" in each for each in result.warnings)
+    assert any("Restore Rig" in each for each in result.warnings)
     assert_skin_is_whole_on_the_floor(before, skin_points())
     select(rig)
     assert ops.restore_constraints() == {"FINISHED"}
+    assert skin_points() == approx(before, abs=1e-3)
+
+
+def test_an_animated_ragdoll_stays_down_after_a_drop_until_its_rig_is_restored(tmp_path):
+    floor()
+    rig = ragdoll(**LEANING)
+    for bone in rig.pose.bones:
+        for path in ("location", "rotation_quaternion"):
+            bone.keyframe_insert(path, frame=1)
+    before, action = skin_points(), rig.animation_data.action.name
+    result = jobs.physics.drop.DropJob([rig], 3).run_to_completion()
+    assert [each for each in result.warnings if "undo" in each] == []
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "fallen.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "fallen.blend"))
+    bpy.context.scene.frame_set(2)
+    assert_skin_is_whole_on_the_floor(before, skin_points())
+    select(rig := bpy.data.objects["Hero"])
+    assert ops.restore_constraints() == {"FINISHED"}
+    bpy.context.scene.frame_set(1)
+    assert (rig.animation_data.action.name, len(rig.animation_data.nla_tracks)) == (action, 0)
     assert skin_points() == approx(before, abs=1e-3)
 
 
@@ -359,3 +380,19 @@ def test_simulate_makes_a_ragdoll_that_takes_over_at_a_frame(command, tmp_path):
     assert head_of(bpy.data.objects["Hero"], "chest", 18)[:] == approx(chest["position"], abs=0.01)
     status, _, errors = command("simulate", source, *flags, "--settle")
     assert (status, "--ragdoll-frame goes with" in errors) == (2, True)
+
+
+@pytest.mark.parametrize("chosen", ["Hero", "Skin", "Root"])
+@pytest.mark.parametrize("is_active", [True, False])
+def test_the_panel_and_its_buttons_find_the_selected_armature(chosen, is_active):
+    rig, crate = skinned_rig(biped()), cube("Crate", (9, 0, 0))
+    rig.parent = link("Root", None)
+    select(bpy.data.objects[chosen])
+    bpy.context.view_layer.objects.active = bpy.data.objects[chosen] if is_active else crate
+    assert shown_armature(bpy.context) == rig
+    assert "Make Ragdoll" in _ragdoll_note(rig)
+    assert ops.make_ragdoll() == {"FINISHED"}
+    assert _ragdoll_note(shown_armature(bpy.context)).startswith("16 bodies")
+    assert ops.remove_ragdoll() == {"FINISHED"}
+    select(crate)
+    assert shown_armature(bpy.context) is None

@@ -10,13 +10,13 @@ from ...core import InputError
 from ...formats.messages import format_names
 from ...scene.assets.motion import explicit_motion_type, has_transform_keys
 from ...scene.common.changes import repairs_suspended
-from ...scene.common.fcurves import keyed_paths
 from ...scene.common.transforms import TransformSnapshot
 from ...scene.common.versions import is_editable
 from ...scene.physics import bone_snapshots, live, start_state
 from ...scene.physics.bone_snapshots import PoseSnapshot
 from ...scene.physics.environment import gravity_of, is_blender_simulating
 from ...scene.physics.settings import DROP_JOINT_DAMPING, DROP_TIME_STEP, MAX_TIME_LIMIT
+from ...scene.physics.stashed_action import has_keyed_bones, stash_action
 from ...scene.sync.mirror import mirror_of
 from ...steps import Steps
 from .clock import FixedStepClock
@@ -203,19 +203,19 @@ class DropJob(SimulationJob):
         return result
 
     def _keep_ragdoll_poses(self) -> list[str]:
-        """Note the constraints that stay off, and return warnings about the ragdolls' poses."""
+        """Keep the ragdolls' constraints and actions off, and return warnings about their poses."""
         armatures = self.simulation.armatures(self._scene)
         found = {
-            "bone constraints stay off to keep the pose, until you press Restore Constraints": [
+            "bone constraints stay off to keep the pose, until you press Restore Rig": [
                 each.name
                 for each in armatures
                 if bone_snapshots.keep_pose(each, self._start_poses[each.session_uid])
             ],
-            "the bones' keyframes will undo the drop at the next change of frame, unless it is "
-            "keyed": [
-                each.name
-                for each in armatures
-                if any(path.startswith("pose.bones") for path in keyed_paths(each))
+            "the action is set aside to keep the pose, until you press Restore Rig": [
+                each.name for each in armatures if stash_action(each)
+            ],
+            "the bones' keyframes will undo the drop, unless it is keyed": [
+                each.name for each in armatures if has_keyed_bones(each)
             ],
         }
         return [f"{text}: {format_names(names)}" for text, names in found.items() if names]

@@ -12,9 +12,10 @@ from bpy.types import Object
 
 from ..assets.ragdoll_bones import bone_settings
 from .ragdoll_properties import BONE_CHANNELS
+from .stashed_action import has_stashed_action, restore_action
 
 Slot: TypeAlias = Literal["start", "bake", "controlled"]
-"""Where a bone stores a snapshot: for Reset, for Clear Bake, or for Restore Constraints."""
+"""Where a bone stores a snapshot: for Reset, for Clear Bake, or for Restore Rig."""
 
 
 class BoneSnapshot(NamedTuple):
@@ -107,11 +108,14 @@ def keep_pose(target: Object, before: PoseSnapshot) -> bool:
 
 
 def has_muted_constraints(source: Object) -> bool:
-    """Return whether any constraint is off so that an armature keeps a simulated pose."""
-    return any(_stored(each, "controlled") for each in _pose_bones(source))
+    """Return whether a constraint or the action is off, so that an armature keeps a fallen pose."""
+    return has_stashed_action(source) or any(
+        _stored(each, "controlled") for each in _pose_bones(source)
+    )
 
 
 def restore_constraints(target: Object) -> None:
-    """Give an armature the constraints and the pose that it had before it kept a simulated one."""
+    """Give an armature the constraints, the action and the pose that it had before it fell."""
+    restore_action(target)
     restore(target, load(target, "controlled"))
     discard(target, "controlled")

@@ -111,7 +111,7 @@ class BoneSettings(bpy.types.PropertyGroup):
     start: hidden_setting(PointerProperty, "Start", "What Reset restores", type=StoredBonePose)
     bake: hidden_setting(PointerProperty, "Bake", "What Clear Bake restores", type=StoredBonePose)
     controlled: hidden_setting(
-        PointerProperty, "Controlled", "What Restore Constraints restores", type=StoredBonePose
+        PointerProperty, "Controlled", "What Restore Rig restores", type=StoredBonePose
     )
 
 

@@ -10,11 +10,13 @@ from collections.abc import Callable, Iterable, Iterator
 import bpy
 from bpy.types import Object, Scene
 
+from ..assets.ragdoll_bones import is_ragdoll
 from ..common.roles import has_stored
 from ..common.transforms import TransformSnapshot
 from ..common.versions import is_editable
 from . import bone_snapshots, live
 from .environment import is_blender_simulating, rigid_body_world_paused
+from .stashed_action import stash_action
 
 
 def is_stepped(scene: Scene) -> bool:
@@ -79,6 +81,8 @@ def _clear_start_state(scene: Scene, *, keep: bool = False) -> None:
         bone_snapshots.restore(each, bone_snapshots.load(each, "start"))
     for each in stepped:
         bone_snapshots.keep_pose(each, bone_snapshots.load(each, "start"))
+        if keep and is_ragdoll(each):
+            stash_action(each)
         bone_snapshots.discard(each, "start")
         each.hitscan.property_unset("start")
     if not keep and scene.frame_current != settings.start_frame:

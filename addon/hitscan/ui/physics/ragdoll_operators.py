@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+import bpy
 from bpy.types import Context, Object, Operator
 
 from ... import jobs
 from ...jobs.common.features import Features
-from ...scene.assets.ragdoll_bones import armature_behind, is_ragdoll
+from ...scene.assets.ragdoll_bones import armatures_among, is_ragdoll
 from ...scene.common.versions import is_editable
 from ...scene.physics.bone_snapshots import has_muted_constraints, restore_constraints
 from ...steps import Steps
@@ -33,10 +34,14 @@ def _format_mass(mass: float) -> str:
     return f"{mass:,.1f} kg" if mass >= 0.9995 else f"{1000 * mass:.3g} g"
 
 
+def selected_armatures(context: Context) -> list[Object]:
+    """Return the armatures that the selected objects are, belong to or, if empties, are above."""
+    return armatures_among(_chosen_objects(context)) if bpy.data.armatures else []
+
+
 def _chosen_armatures(context: Context) -> list[Object]:
-    """Return the editable armatures that the selected objects are or belong to."""
-    found = dict.fromkeys(map(armature_behind, _chosen_objects(context)))
-    return [each for each in found if each is not None and is_editable(each)]
+    """Return those of the selected armatures that are editable."""
+    return [*filter(is_editable, selected_armatures(context))]
 
 
 class MakeRagdoll(BackgroundOperator["RagdollResult"]):
@@ -63,6 +68,8 @@ no hitboxes gets them first. This replaces the masses and limits of an earlier r
         summary = f"made {ragdolls} of {bodies} and {_format_mass(result.mass)}"
         if result.hitboxes:
             summary += f", and fitted {format_count(result.hitboxes, 'hitbox', 'hitboxes')}"
+        if result.removed:
+            summary += f". Removed {format_count(result.removed, 'collider')} from the skin"
         self.report_summary(summary, result.warnings)
         return True
 
@@ -88,23 +95,23 @@ class RemoveRagdoll(PlainOperator):
 
 
 class RestoreConstraints(PlainOperator):
-    """Switch on the bone constraints that Drop or Keep Poses switched off to keep a ragdoll's \
-pose. The rig returns to the pose that it had before"""
+    """Give back the bone constraints and the action that Drop or Keep Poses switched off to keep \
+a ragdoll's pose. The rig returns to the pose that it had before"""
 
     bl_idname = "hitscan.restore_constraints"
-    bl_label = "Restore Constraints"
+    bl_label = "Restore Rig"
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("No constraint was switched off to keep a ragdoll's pose")
+        cls.poll_message_set("Nothing was switched off to keep a ragdoll's pose")
         return any(map(has_muted_constraints, _chosen_armatures(context)))
 
     def run(self, context: Context) -> bool:
         armatures = [*filter(has_muted_constraints, _chosen_armatures(context))]
         for each in armatures:
             restore_constraints(each)
-        self.report_summary(f"restored the constraints of {format_count(len(armatures), 'rig')}")
+        self.report_summary(f"restored {format_count(len(armatures), 'rig')}")
         return True
 
 
