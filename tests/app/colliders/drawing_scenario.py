@@ -94,6 +94,9 @@ def play(user):
     user.record["compiled"] = user.is_compiling()
     yield from user.look((5, -22, 6), (0, 0, 0))
     yield from shot(user, "perspective")
+    yield from user.look((-4, -4.3, 3.1), (-4, 0, 3.1))
+    yield from shot(user, "level")
+    user.record["level pixels"]["side"] = user.pixel_of((-5.3, 0, 3))
     yield from user.look((0, -16, 0), (0, 0, 0), "ORTHO")
 
     select(objects["HULL"])

@@ -111,3 +111,7 @@ def test_what_is_hidden_is_not_drawn(drawn):
     assert kinds(drawn, "undone") == shown
     assert shown.keys() - kinds(drawn, "source hidden") == {*INSTANCES}
     assert kinds(drawn, "off") == kinds(drawn, "wires") == {}
+
+
+def test_a_face_that_runs_straight_away_from_the_viewer_is_shaded_evenly(drawn):
+    assert patch(drawn, "level", "side", 10).std(axis=0).max() < 0.01

@@ -40,6 +40,7 @@ def test_verify_replays_the_paths_with_each_player(program, level, engine):
     settings = bpy.context.scene.hitscan.checks
     settings.player, settings.crouch_height = engine.upper(), 1.1
     results = complete(jobs.checks.reports.check_open_file(program))
+    assert results.inputs_key == jobs.checks.scene_checks.current_inputs_key(bpy.context)
     route = results.walk.routes["Goal"]
     assert (len(route.jumps), len(route.crouches)) == (2, 1)
     assert (results.godot.replayed, results.godot.arrived, results.godot.findings) == (1, 1, [])

@@ -1,5 +1,6 @@
 """Running a scene's checks. The scene is read first, and the rest is done on another thread."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping
@@ -113,6 +114,15 @@ def current_inputs_key(context: Context) -> Any:
     routes = [(each.name, rows_of(each.matrix_world)) for each in routes_in(context)]
     markers = _marker_positions(context, "START"), _marker_positions(context, "GOAL")
     return mirror_of(context.scene).revision, settings, markers, routes
+
+
+@contextlib.contextmanager
+def _kept_up_to_date(results: CheckResults) -> Iterator[None]:
+    """Keep results from going out of date through objects that the block adds and removes again."""
+    was_current = results.inputs_key == current_inputs_key(bpy.context)
+    yield
+    if was_current:
+        results.inputs_key = current_inputs_key(bpy.context)
 
 
 def add_marker(context: Context, kind: str, position: Any = None) -> Object:
@@ -300,7 +310,8 @@ def check_scene(context: Context, godot: GodotOptions | None = None) -> Steps[Ch
     if routes or walk:
         runs = yield from _replay_routes(results, routes, player, channel)
     if godot:
-        _collect_verdict(results, (yield from verify_in_godot(godot, runs)))
+        verdict = yield from verify_in_godot(godot, runs, lambda: _kept_up_to_date(results))
+        _collect_verdict(results, verdict)
     _sort_findings(results)
     results.refresh_accepted(bpy.context.scene)
     _last.clear()

@@ -53,6 +53,12 @@ def _recent_rows(session: "PlaySession", _moment: int) -> list[tuple[str, str]]:
     return card_rows(session)
 
 
+def _redo_panel_top(region: bpy.types.Region) -> int:
+    """Return how far up a viewport Blender's Adjust Last Operation panel reaches, in pixels."""
+    panels = (each for each in bpy.context.area.regions if each.type == "HUD" and each.height > 1)
+    return max((each.y + each.height - region.y for each in panels), default=0)
+
+
 def _draw_in_world(session: "PlaySession", region: bpy.types.Region) -> None:
     """Draw the player's capsule and the last shot (POST_VIEW)."""
     character = session.character
@@ -94,7 +100,7 @@ def _draw_on_screen(session: "PlaySession", region: bpy.types.Region) -> None:
         drawing.draw_card(
             context,
             _recent_rows(session, int(_CARD_RATE * time.monotonic())),
-            (region.x + round(40 * scale), region.y),
+            (region.x + round(40 * scale), region.y + _redo_panel_top(region)),
             above=True,
         )
 

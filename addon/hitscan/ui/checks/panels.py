@@ -23,7 +23,6 @@ from ..common.layouts import (
     enable_property_split,
 )
 from ..common.notes import draw_note
-from ..common.preferences import godot_path
 from ..traces.overlay import can_fire
 from . import finding_list, operators
 
@@ -147,8 +146,7 @@ class ChecksPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout, results = self.layout, finding_list.last_results(context)
         draw_main_button(layout, operators.CheckScene, "VIEWZOOM")
-        if godot_path():
-            layout.operator(operators.VerifyInGodot.bl_idname, icon="PLAY")
+        layout.operator(operators.VerifyInGodot.bl_idname, icon="PLAY")
         row = layout.row(align=True)
         icon: Any
         for kind, label, _, icon, _ in MARKERS:

@@ -45,7 +45,8 @@ void main() {{
 _FRAGMENT_SHADER = f"""
 void main() {{
     vec3 normal = normalize(cross(dFdx(view_pos), dFdy(view_pos)));
-    normal = faceforward(normal, vec3(0.0, 0.0, -1.0), normal);
+    vec3 sight = projection[3][3] == 0.0 ? view_pos : vec3(0.0, 0.0, -1.0);
+    normal = faceforward(normal, sight, normal);
     float light = 0.62 + 0.38 * dot(normal, normalize(vec3(-0.35, 0.55, 0.75)));
     colour = vec4(pow(tint, vec3(2.2)) * light, {_OPACITY});
 #ifdef SLOPE_OFFSET

@@ -41,7 +41,11 @@ class BakeLightmap(BackgroundOperator["BakeResult"]):
         finally:
             show(None)
 
-    def finish(self, _context: Context, baked: "BakeResult") -> bool:
+    def finish(self, context: Context, baked: "BakeResult") -> bool:
+        """Report the bake. After a click, also hide the colliders and the reach, which cover it."""
+        settings = context.scene.hitscan
+        if self.options.is_invoke:
+            settings.show_colliders = settings.checks.show_walk = False
         self.report_summary(baked.summary, baked.warnings)
         return True
 

@@ -3,6 +3,8 @@
 import functools
 import json
 import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -134,21 +136,27 @@ def _all_queries(world: World, traces: list[Trace], progress: Progress) -> list[
     return batches
 
 
-def verify_in_godot(options: GodotOptions, runs: Runs | None = None) -> Steps[GodotVerdict]:
+def verify_in_godot(
+    options: GodotOptions,
+    runs: Runs | None = None,
+    while_exporting: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> Steps[GodotVerdict]:
     """Export the open scene, import it in Godot, and fire the saved and the seeded traces in both.
 
-    Then Godot's character is run along any `runs`. Raises `InputError` if Godot is missing, too
-    old, fails or hangs, or if the export fails.
+    Then Godot's character is run along any `runs`. The export is made within the context that
+    `while_exporting` returns. Raises `InputError` if Godot is missing, too old, fails or hangs, or
+    if the export fails.
     """
     with scratch_project(options.program, options.physics) as project:
         version = yield from on_thread("Starting Godot", project.version, frees_scene=True)
         if options.adopts:
             yield from adopt_in_steps(None)
         export = ExportOptions("godot", project.folder, single_file="level")
-        report = yield from export_in_steps(None, export)
+        with while_exporting():
+            report = yield from export_in_steps(None, export)
+            mirror = yield from mirror_in_steps(bpy.context.scene)
         if report.failures:
             raise InputError(f"it cannot be verified in Godot: {report.failures[0].message}")
-        mirror = yield from mirror_in_steps(bpy.context.scene)
         traces = _saved_traces()
         world = yield from on_thread("Reading the scene", lambda _: mirror.world.snapshot())
         importing = functools.partial(project.import_files, _time_for_size(project, world))
