@@ -166,6 +166,14 @@ def test_budgets():
     assert kinds(world, max_vertices=300, max_shapes=1) == ["over_budget"]
 
 
+def test_each_bone_has_a_shape_budget_of_its_own():
+    bones = ["Hand", "Hand", "Hand", "Arm", "Arm", *(f"Finger{index}" for index in range(40))]
+    world = world_with(None, [Sphere(0.1).at(bone=each) for each in bones])
+    assert kinds(world) == []
+    [finding] = audit_collision(world, max_shapes=2).findings
+    assert finding.message == "'Prop' has 3 shapes on the bone 'Hand', and the budget is 2"
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_flipped_faces_are_found_exactly_however_many_and_even_at_seams(seed):
     mesh, rng = arrays(*props.table()), np.random.default_rng(seed)

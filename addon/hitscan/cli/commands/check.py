@@ -47,7 +47,7 @@ def _add_settings(group: flags.Group) -> None:
     meaning = "how far collision may be from what is seen (by each prop's size)"
     flags.add_number(group, "--tolerance", "METRES", meaning)
     flags.add_count(group, "--max-vertices", f"the most in one hull ({AUDIT_MAX_VERTICES})")
-    flags.add_count(group, "--max-shapes", f"the most on one prop ({AUDIT_MAX_SHAPES})")
+    flags.add_count(group, "--max-shapes", f"the most on one prop or bone ({AUDIT_MAX_SHAPES})")
     flags.add_switch(group, "--walk", "walk the level from its start markers", dest="use_walk")
     flags.add_choice(group, "--player", PLAYER_PRESETS, "whose sizes to take (unreal)")
     flags.add_number(group, "--radius", "METRES", "of the player's capsule")

@@ -67,7 +67,7 @@ class CheckSettings(PlayerSettings, bpy.types.PropertyGroup):
         soft_max=255,
     )
     max_shapes: setting(
-        IntProperty, "Max Shapes", "The most on one prop", AUDIT_MAX_SHAPES, 1, soft_max=256
+        IntProperty, "Max Shapes", "The most on one prop or bone", AUDIT_MAX_SHAPES, 1, soft_max=256
     )
 
     use_walk: bool_setting("Walk Test", "Walk the level from its start markers", default=True)

@@ -124,10 +124,10 @@ def collect_props(
         solids = [exclusion.remainder(part.placed, body.name) for part in drawn]
         shapes = [part.placed.shape for part in parts] + [each and each.shape for each in solids]
         placements = (matrices.round(4) + 0.0).tobytes()
-        key = traits, len(simple), placements, *shapes
+        key = traits, tuple(part.placed.bone for part in simple), placements, *shapes
         if key not in props:
             placed = [
-                PlacedShape(part.placed.shape, matrix, part.placed.name)
+                PlacedShape(part.placed.shape, matrix, part.placed.name, bone=part.placed.bone)
                 for part, matrix in zip(parts, matrices, strict=True)
             ]
             meshes = placed[len(simple) :]

@@ -1,5 +1,6 @@
 """Checking a prop's shapes for what an engine would reject, or build otherwise than it is shown."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,7 +28,10 @@ def _scale_unevenness(placed: PlacedShape) -> float:
 
 
 def check_engine_rules(prop: AuditedProp, max_vertices: int, max_shapes: int) -> Iterator[Finding]:
-    """Yield a finding for each rule that a prop breaks: uneven scale, vertex or shape budget."""
+    """Yield a finding for each rule that a prop breaks: uneven scale, vertex or shape budget.
+
+    Each bone moves by itself, so its hitboxes have a shape budget of their own.
+    """
 
     def finding(kind: str, fault: str, shapes: list[PlacedShape], amount: float) -> Finding:
         triangles = triangle_corners(prop.poses[0], shapes)
@@ -45,6 +49,11 @@ def check_engine_rules(prop: AuditedProp, max_vertices: int, max_shapes: int) ->
         largest = max(sizes.values())
         fault = f"a hull of {largest:,} vertices, and the budget is {max_vertices:,}"
         yield finding("over_budget", fault, large, largest / max_vertices)
-    if (count := len(prop.shapes)) > max_shapes:
-        fault = f"{count:,} shapes, and the budget is {max_shapes:,}"
-        yield finding("over_budget", fault, prop.shapes, count / max_shapes)
+    by_bone = defaultdict(list)
+    for each in prop.shapes:
+        by_bone[each.bone].append(each)
+    for bone, shapes in by_bone.items():
+        if (count := len(shapes)) > max_shapes:
+            place = f" on the bone '{bone}'" if bone else ""
+            fault = f"{count:,} shapes{place}, and the budget is {max_shapes:,}"
+            yield finding("over_budget", fault, shapes, count / max_shapes)
