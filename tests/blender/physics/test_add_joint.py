@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
+from hitscan import jobs
 from hitscan.core import BallJoint, DistanceJoint, FixedJoint, HingeJoint, SixAxisJoint, SliderJoint
 from hitscan.scene.assets.joints import scene_joints
+from reference.fitting import prop
 from reference.joint_props import box, joints
 from reference.jointed_scenes import ragdoll
+from reference.props import block
 from reference.scenes import add, cube, instance, kit, link, select
 
 ops = bpy.ops.hitscan
@@ -77,6 +80,75 @@ def test_a_door_with_no_frame_is_hinged_at_its_origin():
     select(box("Door", (0, 0, 1), (3, 0.1, 2), origin=(1.5, 0, -1)))
     ops.add_joint()
     assert_hinge((1.5, 0, 1), (0, 0, 1))
+
+
+def hang_door(degrees, side=-1, inset=0.18):
+    """Hinge a door 2 m wide, turned about its origin, in a thick wall along X. Return the door."""
+    wall = prop("Doorway", block((4, 1, 4)) - block((2.02, 2, 2.8)))
+    door = box("Door", (0, 0, 1.39), (2, 0.3, 2.74), origin=(side * (1 - inset), 0, -1.37))
+    door.rotation_euler.z = math.radians(degrees)
+    select(door, wall)
+    ops.add_joint()
+    return door
+
+
+@pytest.mark.parametrize("degrees", [-110, -80, -30, 0, 45, 80])
+@pytest.mark.parametrize(("side", "inset"), [(-1, 0.18), (1, 0.18), (1, 0.3)])
+def test_an_open_door_is_hinged_through_the_pivot_at_its_origin(degrees, side, inset):
+    door = hang_door(degrees, side, inset)
+    [joint] = joints()
+    assert joint.a.frame[:2, 3] == pytest.approx(door.location[:2], abs=1e-5)
+    assert abs(joint.a.frame[2, 0]) == pytest.approx(1)
+    span = max(90, abs(degrees)) if degrees else 180
+    assert math.degrees(np.ptp(joint.kind.limits)) == pytest.approx(span, abs=0.01)
+
+
+@pytest.mark.parametrize(("degrees", "side"), [(-80, -1), (60, -1), (60, 1)])
+@pytest.mark.parametrize("shuts", [True, False])
+def test_an_open_door_stops_when_it_is_shut_and_when_it_is_wide_open(degrees, side, shuts):
+    door, scene = hang_door(degrees, side), bpy.context.scene
+    inward = side * math.copysign(5, degrees)
+    scene.gravity = (-5 * side, inward, 0) if shuts else (5 * side, -inward, 0)
+    jobs.physics.bake.KeyframeBake(None, 1, 72).run_to_completion()
+    scene.frame_set(72)
+    expected = 0 if shuts else math.copysign(90, degrees)
+    assert math.degrees(door.matrix_world.to_euler().z) == pytest.approx(expected, abs=2)
+
+
+def test_an_origin_at_the_corner_that_is_far_from_the_post_is_no_pivot():
+    door = box("Door", (0, 0, 1), (1, 0.1, 2), origin=(-0.5, -0.05, -1))
+    select(door, box("Post", (0.6, 0, 1.5), (0.2, 0.2, 3)))
+    ops.add_joint()
+    assert_hinge((0.5, 0, 1), (0, 0, 1))
+
+
+def test_a_door_that_stands_on_its_holder_turns_upright_about_its_origin():
+    door = box("Door", (0, 0, 1), (1, 0.1, 2), origin=(0.4, 0, -1))
+    select(door, box("Floor", (0, 0, -0.5), (6, 6, 1)))
+    ops.add_joint()
+    assert_hinge((0.4, 0, 1), (0, 0, 1))
+
+
+def test_a_lid_is_hinged_on_the_short_edge_that_has_its_origin():
+    lid = box("Lid", (0, 0, 1.1), (2, 1, 0.2), origin=(0.9, 0, 0))
+    select(lid, box("Chest", (0, 0, 0.5), (2, 1, 1)))
+    ops.add_joint()
+    assert_hinge((0.9, 0, 1.1), (0, 1, 0))
+
+
+@pytest.mark.parametrize(
+    ("origin", "position", "axis"),
+    [((0, 0.45, 0), (0, 0.45, 0), (0, 0, 1)), ((0, 0, -0.5), (0, 0, 0), (1, 0, 0))],
+    ids=["hatch", "wheel that stands on its origin"],
+)
+def test_a_disc_is_a_hatch_only_if_its_origin_is_at_its_side(origin, position, axis):
+    disc = add(bpy.ops.mesh.primitive_cylinder_add, "Disc", radius=0.5, depth=0.1, location=origin)
+    disc.data.transform(
+        Matrix.Translation(origin).inverted() @ Matrix.Rotation(math.pi / 2, 4, "Y")
+    )
+    select(disc)
+    ops.add_joint()
+    assert_hinge(position, axis)
 
 
 def test_a_lid_is_hinged_on_a_long_edge_of_its_underside():

@@ -15,6 +15,7 @@ from ....scene.common.hierarchy import self_and_ancestors
 from ....scene.common.units import metres_per_unit
 from ....scene.physics.joint_objects import NewJoint, add_joint_objects
 from ....steps import complete
+from .door_limits import hinge_range
 from .placement import (
     JointPlacement,
     axle_of,
@@ -131,7 +132,9 @@ def _new_joint(scene: Scene, mover: Prop, holder: Prop | None, options: JointOpt
             settings |= _limit_settings(f"lin_{name}", 0.0)
             settings |= _limit_settings(f"ang_{name}", _SIX_AXIS_LIMIT) if is_limited else {}
     elif is_limited and kind == "HINGE":
-        settings = _limit_settings("ang_z", _HINGE_LIMIT)
+        low, high = hinge_range(mover, holder, position, axis, _HINGE_LIMIT)
+        # Blender measures a hinge's angle about -Z.
+        settings = {"use_limit_ang_z": True, "limit_ang_z_lower": -high, "limit_ang_z_upper": -low}
     elif is_limited and kind == "SLIDER":
         settings = _limit_settings("lin_x", float(np.ptp(mover.vertices @ axis)))
     elif is_limited and kind == "BALL":

@@ -24,6 +24,8 @@ _SMALL_CONTACT = 0.35
 """The fraction of a prop's width below which a contact is a line or a spot."""
 _ROD_RATIO = 4.0
 """How many times longer than wide a prop must be to hang by its end, and not by its edge."""
+_PIVOT_INSET = 0.2
+"""How far in from a prop's edge an origin is still a pivot, as a fraction of the prop's width."""
 
 
 class JointPlacement(NamedTuple):
@@ -100,12 +102,6 @@ def axle_of(mover: Prop) -> int | None:
     return int(thin) if is_round and extents[thin] < (1 - _NEAR) * extents[middle] else None
 
 
-def _is_origin_at_side(mover: Prop, axis: int) -> bool:
-    """Return whether a prop's origin is at the low or the high side of its box along an axis."""
-    origin = mover.axes[axis] @ mover.root.matrix_world.translation[:]
-    return bool(np.abs(mover.box[:, axis] - origin).min() < _NEAR * np.ptp(mover.box[:, axis]))
-
-
 def is_plate(prop: Prop) -> bool:
     """Return whether a prop is flat, as a door or a lid is."""
     thin, middle, _ = np.sort(np.ptp(prop.box, axis=0))
@@ -122,39 +118,87 @@ def _nearer_side(mover: Prop, holder: Prop | None, axis: int) -> int:
     return int(mover.axes[axis, 2] > _NEAR if is_tie else gaps.argmin())
 
 
-def _hinge_on_edge(mover: Prop, holder: Prop | None, contact: Array | None) -> JointPlacement:
-    """Return a hinge on an upright edge of a door, a long edge of a lid, or the end of a rod.
+def _edge_axes(mover: Prop) -> tuple[int, int, int]:
+    """Return a prop's axes that run through it, away from its likely hinge, and along that hinge.
 
-    Kits put such a prop's origin on its hinge, so the origin decides where it is on an edge.
+    The hinge is an upright edge of a door, a long edge of a lid, or the end of a rod.
     """
-    extents, point = np.ptp(mover.box, axis=0), mover.box.mean(axis=0)
+    extents = np.ptp(mover.box, axis=0)
     thin, across, along = (int(each) for each in np.argsort(extents, kind="stable"))
     if extents[along] > _ROD_RATIO * extents[across]:
-        across, along = along, min(thin, across, key=lambda e: round(abs(mover.axes[e, 2]), 2))
-    elif abs(mover.axes[across, 2]) > 0.7:
-        across, along = along, across
-    if _is_origin_at_side(mover, across):
-        origin = mover.axes @ mover.root.matrix_world.translation[:]
-        point = np.where(np.arange(3) == along, point, origin)
-    else:
-        point[across] = mover.box[_nearer_side(mover, holder, across), across]
-        point[thin] = point[thin] if contact is None else contact[:, thin].mean()
+        level, other = sorted((thin, across), key=lambda e: round(abs(mover.axes[e, 2]), 2))
+        return other, along, level
+    return (thin, along, across) if abs(mover.axes[across, 2]) > 0.7 else (thin, across, along)
+
+
+def _hinge_on_edge(mover: Prop, holder: Prop | None, contact: Array | None) -> JointPlacement:
+    """Return a hinge on the edge of a door, a lid or a rod that is nearest its holder."""
+    (thin, across, along), point = _edge_axes(mover), mover.box.mean(axis=0)
+    point[across] = mover.box[_nearer_side(mover, holder, across), across]
+    point[thin] = point[thin] if contact is None else contact[:, thin].mean()
     return JointPlacement(point @ mover.axes, _positive(mover.axes[along]))
 
 
+def _hinge_on_pivot(mover: Prop) -> JointPlacement | None:
+    """Return a hinge through a prop's origin if that is near one edge, as kits put it, or None.
+
+    An origin under the middle of an upright prop is only what it stands on.
+    """
+    thin, across, along = _edge_axes(mover)
+    origin, extents = mover.axes @ mover.root.matrix_world.translation[:], np.ptp(mover.box, axis=0)
+    insets = np.minimum(origin - mover.box[0], mover.box[1] - origin)
+    is_at_side = (-_NEAR * extents < insets) & (insets < _PIVOT_INSET * extents)
+    if not is_at_side[across] and is_plate(mover) and abs(mover.axes[thin, 2]) > 0.7:
+        across, along = along, across
+    if not is_at_side[across] or insets[thin] < -_PIVOT_INSET * extents[across]:
+        return None
+    origin[along] = mover.box[:, along].mean()
+    return JointPlacement(origin @ mover.axes, _positive(mover.axes[along]))
+
+
+def _hinge_at_contact(mover: Prop, contact: Array) -> JointPlacement | None:
+    """Return a hinge along a line or through a spot of contact, or None if the contact is wide."""
+    extents, spans = np.ptp(mover.box, axis=0), np.ptp(contact, axis=0)
+    small = _SMALL_CONTACT * np.median(extents)
+    if np.median(spans) >= small:
+        return None
+    axis = mover.axes[spans.argmax() if spans.max() > small else extents.argmin()]
+    return JointPlacement(contact.mean(axis=0) @ mover.axes, _positive(axis))
+
+
+def _pivot_or_contact(
+    mover: Prop, holder: Prop, pivot: JointPlacement, touch: JointPlacement
+) -> JointPlacement:
+    """Return the hinge of a prop whose origin is near an edge, and that has a narrow contact.
+
+    A contact beside the origin gives the axis, unless it is the sill under a door. An origin that
+    is far from the holder is no pivot, but only a corner.
+    """
+    origin = np.array(mover.root.matrix_world.translation[:])
+    reach = _PIVOT_INSET * np.ptp(mover.box, axis=0)[_edge_axes(mover)[1]]
+    on_origin = origin + touch.axis * ((touch.position - origin) @ touch.axis)
+    if np.linalg.norm(on_origin - touch.position) < reach:
+        is_level_beneath = abs(touch.axis[2]) < 0.7 and touch.position[2] < mover.centre[2]
+        is_standing_door = is_level_beneath and abs(pivot.axis[2]) > 0.7
+        return pivot if is_standing_door else JointPlacement(on_origin, touch.axis)
+    gaps = holder.nearest(np.array([pivot.position, touch.position]))[2].clip(0)
+    return pivot if gaps[0] < gaps[1] + reach else touch
+
+
 def _hinge(mover: Prop, holder: Prop | None) -> JointPlacement:
-    """Return a wheel's axle, a hinge along a line or through a spot of contact, or an edge's."""
+    """Return a wheel's axle, or a hinge through a pivot, at a narrow contact or on an edge."""
+    pivot = _hinge_on_pivot(mover)
     if (axle := axle_of(mover)) is not None:
-        return JointPlacement(mover.centre, _positive(mover.axes[axle]), is_wheel=True)
+        arm = np.array(mover.root.matrix_world.translation[:]) - mover.centre
+        is_hatch = np.linalg.norm(arm) < (1 + _NEAR) * np.ptp(mover.box, axis=0).max() / 2
+        if not (pivot and is_hatch):
+            return JointPlacement(mover.centre, _positive(mover.axes[axle]), is_wheel=True)
+        return pivot
     contact = contact_box(mover, holder) if holder else None
-    if contact is not None:
-        extents, spans = np.ptp(mover.box, axis=0), np.ptp(contact, axis=0)
-        width = np.median(extents)
-        if np.median(spans) < _SMALL_CONTACT * width:
-            is_line = spans.max() > _SMALL_CONTACT * width
-            axis = mover.axes[spans.argmax() if is_line else extents.argmin()]
-            return JointPlacement(contact.mean(axis=0) @ mover.axes, _positive(axis))
-    return _hinge_on_edge(mover, holder, contact)
+    touch = None if contact is None else _hinge_at_contact(mover, contact)
+    if holder and pivot and touch:
+        return _pivot_or_contact(mover, holder, pivot, touch)
+    return pivot or touch or _hinge_on_edge(mover, holder, contact)
 
 
 def _slider(mover: Prop, holder: Prop | None) -> JointPlacement:
