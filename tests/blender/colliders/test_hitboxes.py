@@ -11,6 +11,7 @@ from pytest import approx
 from hitscan.scene.colliders.ownership import colliders_of
 from hitscan.scene.colliders.provenance import kept_by_refit
 from reference import props
+from reference.exports import report_of
 from reference.fitting import fit, prop
 from reference.scenes import add, cube, height_at, save, select, world
 
@@ -113,3 +114,62 @@ def test_a_coarse_skin_leaves_no_gap_between_hitboxes(arm):
     fit(tube, per="BONE", shape="BOX")
     bones = [world().trace((5, -1, z), (5, 1, z)).hit_bone_name for z in (0.1, 0.99, 1.01, 1.9)]
     assert bones == ["Upper", "Upper", "Lower", "Lower"]
+
+
+def give_hitboxes(arm, how):
+    select(arm)
+    ops = bpy.ops.hitscan
+    result = ops.make_ragdoll() if how == "ragdoll" else ops.convert_to_colliders(per="BONE")
+    assert result == {"FINISHED"}
+
+
+@pytest.mark.parametrize("how", ["hitboxes", "ragdoll"])
+def test_hitboxes_take_the_place_of_the_skin_s_fitted_colliders(arm, how, capfd):
+    skin, crate, unweighted = bpy.data.objects["Skin"], cube("Crate"), cube("Unweighted")
+    unweighted.modifiers.new("Rig", "ARMATURE").object = arm
+    fit(skin, crate, unweighted, arm, shape="HULL")
+    assert "skipped" not in capfd.readouterr().out
+    give_hitboxes(arm, how)
+    assert "removed 1 collider from the skin" in capfd.readouterr().out.lower()
+    assert [len(colliders_of(each)) for each in (skin, crate, unweighted, arm)] == [0, 1, 1, 3]
+
+
+@pytest.mark.parametrize("how", ["hitboxes", "ragdoll"])
+def test_a_skin_keeps_an_edited_collider_with_advice(arm, how, capfd, tmp_path):
+    skin = bpy.data.objects["Skin"]
+    edited, *_ = fit(skin, shape="BOX", per="PART")
+    edited.scale *= 1.2
+    give_hitboxes(arm, how)
+    assert colliders_of(skin) == [edited]
+    assert "press Remove Colliders" in capfd.readouterr().out
+    report = str(report_of("godot", tmp_path))
+    assert "press Remove Colliders" in report
+    assert "give its armature hitboxes" not in report
+
+
+def test_make_ragdoll_clears_the_skin_of_an_armature_that_had_hitboxes_already(arm):
+    skin = bpy.data.objects["Skin"]
+    fit(arm, per="BONE")
+    assert len(fit(skin, shape="HULL")) == 1
+    give_hitboxes(arm, "ragdoll")
+    assert colliders_of(skin) == []
+
+
+@pytest.mark.parametrize("settings", [{}, {"shape": "BOX"}, {"per": "SELECTION"}])
+def test_converting_everything_leaves_a_character_to_its_hitboxes(arm, settings, capfd):
+    skin, crate, hitboxes = bpy.data.objects["Skin"], cube("Crate"), fit(arm, per="BONE")
+    fit(arm, skin, crate, *hitboxes, **settings)
+    assert (colliders_of(skin), colliders_of(arm), len(colliders_of(crate))) == ([], hitboxes, 1)
+    output = capfd.readouterr().out
+    assert "left 1 skinned mesh to the hitboxes" in output
+    assert "Warning" not in output
+    select(skin)
+    assert bpy.ops.hitscan.convert_to_colliders() == {"CANCELLED"}
+    assert "press Hitboxes" in capfd.readouterr().out
+
+
+def test_the_command_counts_the_colliders_that_hitboxes_replace(arm, command, tmp_path):
+    fit(bpy.data.objects["Skin"], shape="HULL")
+    source, out = save(tmp_path / "a.blend"), tmp_path / "b.blend"
+    document = json.loads(command("colliders", source, "--per", "bone", "--out", out, "--json")[1])
+    assert (len(document["colliders"]), document["removed"]) == (3, 1)

@@ -101,6 +101,8 @@ def _text(conversion: "ConversionResult") -> str:
     lines = [format_table([headings, *rows])] if rows else []
     if conversion.shared:
         lines.append(f"shared with {format_count(conversion.shared, 'linked duplicate')}")
+    if conversion.removed:
+        lines.append(f"removed {format_count(conversion.removed, 'collider')} from the skin")
     if conversion.adopted:
         lines.append(f"adopted {_shape_counts(conversion.adopted)}")
     return (
@@ -188,6 +190,7 @@ class CollidersCommand(Command):
                 for fit in conversion.fits
             ],
             "shared": conversion.shared,
+            "removed": conversion.removed,
             "out": str(options.out),
         }
         lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]

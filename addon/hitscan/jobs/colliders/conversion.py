@@ -34,8 +34,10 @@ from ...scene.colliders.ownership import colliders_of, repair_links
 from ...scene.colliders.provenance import fingerprint_of, mark_as_fitted, replaced_by_refit
 from ...scene.colliders.reconciler import share_changes, sharing_deferred
 from ...scene.colliders.sharing import separation_warnings, stop_sharing
+from ...scene.colliders.skins import has_hitboxes, is_covered_by_hitboxes
 from ...scene.common.armatures import armature_of
 from ...scene.common.changes import ObjectRef, find_objects
+from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.common.lods import LodSets
 from ...scene.common.relations import Relations
 from ...scene.common.removal import is_quick_to_remove, still_existing
@@ -49,6 +51,7 @@ from .features import for_fitting
 from .fit_records import options_for, options_from, record_options
 from .fit_tasks import FitGroup, FitTaskReader
 from .fitters import FitOptions, fit
+from .skins import remove_skin_colliders
 
 __all__ = [
     "ConversionResult",
@@ -90,6 +93,10 @@ class ConversionResult:
     warnings: list[str] = field(default_factory=list)
     shared: int = 0
     """The number of linked duplicates that were not fitted, but took the new colliders."""
+    skins: int = 0
+    """How many of the skipped props are chosen meshes whose armatures have hitboxes."""
+    removed: int = 0
+    """The number of fitted colliders that skinned meshes lost to the new hitboxes."""
 
     @property
     def colliders(self) -> list[Object]:
@@ -113,11 +120,19 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
     return [*filter(may_have_faces, props)] or props
 
 
+def _without_rigs(props: list[Object], chosen: list[Object]) -> list[Object]:
+    """Return some props without the armatures that deform or hold one of the `chosen` props."""
+    if not any(each.type == "ARMATURE" for each in props):
+        return props
+    rigs = {e for prop in chosen for e in (armature_of(prop), *self_and_ancestors(prop.parent))}
+    return [each for each in props if not (each.type == "ARMATURE" and each in rigs)]
+
+
 def _needs_no_fit(prop: Object) -> bool:
     """Return whether a prop collides as hitboxes, or as colliders that were all made by hand."""
     rig = prop if prop.type == "ARMATURE" else armature_of(prop)
-    if rig is not None and any(each.parent_bone for each in colliders_of(rig)):
-        return not replaced_by_refit(prop) or prop == rig
+    if rig is not None and has_hitboxes(rig):
+        return prop == rig or is_covered_by_hitboxes(prop) or not replaced_by_refit(prop)
     return bool(colliders_of(prop)) and not replaced_by_refit(prop)
 
 
@@ -165,7 +180,9 @@ class FittingJob:
         elif options.per == "bone":
             self._groups = yield from reader.read_armatures(_props_among(chosen))
         else:
-            props = yield from self._props_to_fit(chosen, is_whole_scene=objects is None)
+            among = _props_among(chosen)
+            props = yield from self._props_to_fit(chosen, among, is_whole_scene=objects is None)
+            props = _without_rigs(props, among)
             is_one = options.per == "selection" and props
             self._is_combined = bool(is_one) and len(props) > 1
             self._groups = yield from (reader.read_as_one if is_one else self._read_each)(props)
@@ -176,9 +193,14 @@ class FittingJob:
         self._states_when_read = dict(zip(read, states, strict=True))
         self._start_threads()
 
-    def _props_to_fit(self, chosen: list[Object], *, is_whole_scene: bool) -> Steps[list[Object]]:
-        """Return the props that need fitting, and note for `apply` the colliders to adopt."""
-        props, mirror, options = _props_among(chosen), mirror_of(bpy.context.scene), self._options
+    def _props_to_fit(
+        self, chosen: list[Object], props: list[Object], *, is_whole_scene: bool
+    ) -> Steps[list[Object]]:
+        """Return the props that need fitting, and note for `apply` the colliders to adopt.
+
+        `props` are those that the `chosen` objects stand for.
+        """
+        mirror, options = mirror_of(bpy.context.scene), self._options
         if is_whole_scene:
             visible = [
                 each
@@ -192,6 +214,10 @@ class FittingJob:
                 each for each, is_skipped in zip(visible, skips, strict=True) if not is_skipped
             ]
             self._result.skipped = len(visible) - len(props)
+        elif options.skips_skins:
+            skins = set(filter(is_covered_by_hitboxes, props))
+            props = [each for each in props if each not in skins]
+            self._result.skipped = self._result.skins = len(skins)
         locked = {each for each in props if each.override_library and not is_editable(each)}
         self._result.warnings += [
             f"'{each.name}' is skipped: {read_only_reason(each)}"
@@ -327,6 +353,9 @@ class FittingJob:
         followers, separated = share_changes([*refitted, *result.adopted])
         result.shared = len(set(followers) - fitted)
         result.warnings += separation_warnings(separated)
+        if self._options.per == "bone" and fitted:
+            result.removed, warnings = remove_skin_colliders([*fitted, *followers])
+            result.warnings += warnings
         if followers:
             result.adopted = still_existing(result.adopted)
             result.fits = [e._replace(colliders=still_existing(e.colliders)) for e in result.fits]

@@ -49,6 +49,8 @@ class FitOptions:
     stairs: str = STAIRS_SHAPES[0]
     keeps_chosen_shapes: bool = False
     """Whether a prop that was last given another shape than Auto is given that shape again."""
+    skips_skins: bool = False
+    """Whether a skinned mesh is left alone if its armature has hitboxes, though it is chosen."""
 
     def __post_init__(self) -> None:
         as_non_negative(self.tolerance or 0, "the tolerance")

@@ -19,7 +19,9 @@ from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import read_only_reason
 from ...scene.physics import ragdoll_plans
 from ...steps import Steps, complete, uncancellable, with_status
+from ...wording import format_count
 from ..colliders.conversion import FitOptions, convert_in_steps
+from ..colliders.skins import remove_skin_colliders
 from .unskinned_hitboxes import add_unskinned_hitboxes
 
 
@@ -33,6 +35,8 @@ class RagdollResult:
     hitboxes: int = 0
     """The number of hitboxes that were fitted."""
     warnings: list[str] = field(default_factory=list)
+    removed: int = 0
+    """The number of fitted colliders that were removed from the armatures' skinned meshes."""
 
 
 def _editable(armatures: list[Object], warnings: list[str]) -> list[Object]:
@@ -85,12 +89,15 @@ def make_in_steps(objects: Iterable[Object]) -> Steps[RagdollResult]:
     if bare := [each for each in armatures if each in skinned and not rest_hitboxes(each, unit)]:
         uids = {each.session_uid for each in armatures}
         fitted = yield from convert_in_steps(bare, FitOptions(per="bone"))
-        result.hitboxes = len(fitted.colliders)
+        result.hitboxes, result.removed = len(fitted.colliders), fitted.removed
         result.warnings += fitted.warnings
         armatures = [each for each in bpy.context.scene.objects if each.session_uid in uids]
     yield from uncancellable(_plan_each(armatures, result))
     if not result.armatures:
         raise InputError("; ".join(result.warnings) or "the armature was deleted")
+    removed, warnings = remove_skin_colliders(result.armatures)
+    result.removed += removed
+    result.warnings += [each for each in warnings if each not in result.warnings]
     return result
 
 
@@ -108,6 +115,9 @@ def ensure_ragdolls(objects: list[Object], start_frame: int | None) -> RagdollRe
     new = [each for each in armatures if not is_ragdoll(each)]
     result = complete(make_in_steps(new)) if new else RagdollResult()
     result.armatures = [*filter(is_ragdoll, armatures)]
+    if result.removed:
+        colliders = format_count(result.removed, "collider")
+        result.warnings.append(f"removed {colliders} from the skin, which hitboxes now cover")
     if start_frame is not None:
         for own in (each.hitscan.ragdoll for each in _editable(result.armatures, result.warnings)):
             own.use_start_frame, own.start_frame = True, start_frame

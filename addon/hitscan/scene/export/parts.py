@@ -24,6 +24,8 @@ from ...tasks import on_thread
 from ..assets.grouping import SceneAssets, is_socket
 from ..assets.motion import body_values_of, motion_type_of
 from ..assets.ragdoll_bones import is_ragdoll
+from ..colliders.ownership import colliders_of
+from ..colliders.skins import is_covered_by_hitboxes, rigid_collider_advice
 from ..common.armatures import armature_of, parent_bone_name
 from ..common.arrays import matrix_to_array
 from ..common.hierarchy import depth_first
@@ -210,7 +212,9 @@ class AssetReader:
     def _mesh_losses(self, member: Object, part: AssetPart) -> Iterator[Loss]:
         """Yield what is lost of an object's skin and of its levels of detail."""
         is_skinned = any(each.mesh in self._meshes.rig_of for each in part.render_meshes)
-        if is_skinned and part.colliders:
+        if part.colliders and colliders_of(member) and is_covered_by_hitboxes(member):
+            yield Loss("deforming", member.name, rigid_collider_advice(member))
+        elif is_skinned and part.colliders:
             message = f"'{member.name}' collides in its present pose: give its armature hitboxes"
             yield Loss("deforming", member.name, message)
         rig = armature_of(member) if part.render_meshes and not is_skinned else None

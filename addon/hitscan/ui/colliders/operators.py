@@ -72,6 +72,11 @@ def _conversion_summary(context: Context, conversion: "ConversionResult") -> str
     ]
     if conversion.shared:
         phrases.append(f"shared them with {format_count(conversion.shared, 'linked duplicate')}")
+    if conversion.removed:
+        phrases.append(f"removed {format_count(conversion.removed, 'collider')} from the skin")
+    if conversion.skins:
+        skins = format_count(conversion.skins, "skinned mesh", "skinned meshes")
+        phrases.append(f"left {skins} to the hitboxes")
     if not fits:
         return ", ".join(phrases)
     stick_out, stand_off = (
@@ -122,6 +127,7 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
 
         Each property that the caller did not set is first filled in from the scene's settings.
         A script's call keeps the detail Balanced, though, until the scene's has been chosen.
+        A mesh that hitboxes cover is fitted only if it is the one object, and a shape is named.
         """
         properties, stored = self.properties, context.scene.hitscan.fit
         values = {name: getattr(stored, name) for name in _FIT_PROPERTIES}
@@ -141,6 +147,8 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
             metres_per_unit(context.scene),
             adopt=properties.adopt,
             keeps_chosen_shapes=not properties.is_property_set("shape"),
+            skips_skins=len(properties.fitted.split()) > 1
+            or not properties.is_property_set("shape"),
         )
 
     def features(self, context: Context) -> Features:
@@ -168,6 +176,8 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
     def finish(self, context: Context, conversion: "ConversionResult") -> bool:
         if not (conversion.fits or conversion.adopted):
             kept = "the chosen shapes are kept: to replace them, choose a shape from the menu"
+            if conversion.skins and conversion.skins == conversion.skipped:
+                kept = "the character collides as its hitboxes: to fit them again, press Hitboxes"
             self.report_warnings(conversion.warnings or [kept] * bool(conversion.skipped))
             return False
         self.report_summary(_conversion_summary(context, conversion), conversion.warnings)

@@ -13,13 +13,30 @@ from ..common import sidebar
 from ..common.layouts import SidebarPanel, draw_main_button, labelled_row, split_column
 from ..common.notes import draw_note
 from ..common.placeholders import bone_settings, object_settings
-from .ragdoll_operators import MakeRagdoll, RemoveRagdoll, RestoreConstraints
+from .ragdoll_operators import MakeRagdoll, RemoveRagdoll, RestoreConstraints, selected_armatures
 
 
 def active_ragdoll(context: Context) -> Any:
     """Return the ragdoll that the active object is or belongs to, or None."""
     active = context.view_layer.objects.active
-    armature = armature_behind(active) if active else None
+    return _if_ragdoll(armature_behind(active) if active else None)
+
+
+def shown_armature(context: Context) -> Object | None:
+    """Return the armature that the Ragdoll panel is about, or None.
+
+    It is the active object's, unless only others are selected. Of those, a ragdoll comes first.
+    """
+    active, selected = context.view_layer.objects.active, selected_armatures(context)
+    if not selected:
+        return active_ragdoll(context)
+    if active and (armature := armature_behind(active)) in selected:
+        return armature
+    return next(filter(is_ragdoll, selected), selected[0])
+
+
+def _if_ragdoll(armature: Object | None) -> Any:
+    """Return an armature if it is a ragdoll, and otherwise None."""
     return armature if armature and is_ragdoll(armature) else None
 
 
@@ -33,6 +50,8 @@ def _ragdoll_note(armature: Object | None) -> str:
     """Return a line on a ragdoll's state, or on how to make one."""
     if armature is None:
         return "Select an armature or its mesh."
+    if not is_ragdoll(armature):
+        return "Press Make Ragdoll to begin."
     if motion.is_baked(armature):
         return "Baked: bake again after a change."
     if (kind := motion.explicit_motion_type(armature)) in {"static", "kinematic"}:
@@ -48,7 +67,8 @@ class RagdollPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, armature = self.layout, active_ragdoll(context)
+        layout, shown = self.layout, shown_armature(context)
+        armature = _if_ragdoll(shown)
         buttons = layout.column(align=True)
         draw_main_button(buttons, MakeRagdoll, "ARMATURE_DATA")
         buttons.operator(RemoveRagdoll.bl_idname, icon="X")
@@ -70,7 +90,7 @@ class RagdollPanel(SidebarPanel):
         frame.active = own.use_start_frame
         frame.prop(own, "start_frame")
         column.prop(own, "show_limits")
-        draw_note(layout, context, _ragdoll_note(armature), lines=1)
+        draw_note(layout, context, _ragdoll_note(shown), lines=1)
 
 
 def _draw_range(layout: UILayout, own: Any, name: str, *, is_used: bool) -> None:
@@ -88,7 +108,7 @@ class RagdollBonePanel(SidebarPanel):
     bl_parent_id = RagdollPanel.bl_idname
 
     def draw(self, context: Context) -> None:
-        layout, armature = self.layout, active_ragdoll(context)
+        layout, armature = self.layout, _if_ragdoll(shown_armature(context))
         bone = active_bone(armature) if armature and is_editable(armature) else None
         own = bone_settings(context, bone)
         layout.label(
