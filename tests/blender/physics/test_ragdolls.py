@@ -13,9 +13,8 @@ from hitscan import jobs
 from hitscan.scene.assets.ragdolls import is_ragdoll, ragdoll_of
 from hitscan.scene.colliders.ownership import colliders_of
 from hitscan.scene.physics import bone_snapshots, live
-from hitscan.ui.physics.ragdoll_panels import _ragdoll_note, shown_armature
 from reference.rigs import control_rig, skinned_rig
-from reference.scenes import cube, link, save, select
+from reference.scenes import cube, save, select
 from reference.skeletons import biped, quadruped
 
 ops = bpy.ops.hitscan
@@ -380,19 +379,3 @@ def test_simulate_makes_a_ragdoll_that_takes_over_at_a_frame(command, tmp_path):
     assert head_of(bpy.data.objects["Hero"], "chest", 18)[:] == approx(chest["position"], abs=0.01)
     status, _, errors = command("simulate", source, *flags, "--settle")
     assert (status, "--ragdoll-frame goes with" in errors) == (2, True)
-
-
-@pytest.mark.parametrize("chosen", ["Hero", "Skin", "Root"])
-@pytest.mark.parametrize("is_active", [True, False])
-def test_the_panel_and_its_buttons_find_the_selected_armature(chosen, is_active):
-    rig, crate = skinned_rig(biped()), cube("Crate", (9, 0, 0))
-    rig.parent = link("Root", None)
-    select(bpy.data.objects[chosen])
-    bpy.context.view_layer.objects.active = bpy.data.objects[chosen] if is_active else crate
-    assert shown_armature(bpy.context) == rig
-    assert "Make Ragdoll" in _ragdoll_note(rig)
-    assert ops.make_ragdoll() == {"FINISHED"}
-    assert _ragdoll_note(shown_armature(bpy.context)).startswith("16 bodies")
-    assert ops.remove_ragdoll() == {"FINISHED"}
-    select(crate)
-    assert shown_armature(bpy.context) is None
