@@ -132,6 +132,11 @@ def blend_beside(draft: Path) -> Path:
     return _blend_beside(draft.parents[1])
 
 
+def is_draft(path: Path) -> bool:
+    """Return whether a path is, or lies in, one of the hidden places where files are drafted."""
+    return any(part.startswith(_PREFIX) for part in path.parts)
+
+
 def try_writing(folder: Path) -> None:
     """Raise `OSError` if nothing can be made in an existing folder. Nothing is left in it."""
     trial = folder / f"{_PREFIX}{_token()}"

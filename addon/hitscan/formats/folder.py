@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..interrupts import interrupts_held
-from .drafts import draft_folder, try_writing
+from .drafts import draft_folder, is_draft, try_writing
 
 TRUNCATED_REASON = "it was cut short, so the disk may be full"
 """The reason to give when a file that was just written turns out to be truncated."""
@@ -26,6 +26,19 @@ _READ_WRITE = 0o666
 def real_path(path: Path) -> Path:
     """Return the absolute path with every link resolved, whether or not it exists."""
     return Path(os.path.realpath(path))
+
+
+def write_error(path: Path, cause: OSError) -> InputError:
+    """Return the error that says why the file `path` cannot be written.
+
+    If the fault is another file's, such as one that had to be read, the error begins with that.
+    """
+    reason, target = cause.strerror or cause, real_path(path)
+    if isinstance(cause.filename, str | Path):
+        culprit = Path(cause.filename)
+        if not (is_draft(culprit) or real_path(culprit) in {target, *target.parents}):
+            return InputError(f"{culprit} cannot be used: {reason}. It is needed for {path.name}")
+    return InputError(f"{path} cannot be written: {reason}")
 
 
 def move_file(source: Path, target: Path) -> None:
@@ -161,7 +174,7 @@ class OutputFolder:
                 yield drafts / path.name
                 self._commit_drafts(drafts / path.name, path.parent, target.parent)
         except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror or error}") from None
+            raise write_error(path, error) from None
 
 
 def require_writable_file(path: Path) -> None:

@@ -220,3 +220,13 @@ def test_a_ragdoll_with_limits_that_cannot_be_met_is_named_and_its_character_goe
     report = report_of("godot", tmp_path)
     assert (len(report.files), counts(report), lost(report)) == (1, {}, {("ragdoll", "Hero")})
     assert "shin.L" in report.warnings[0]
+
+
+def test_a_ragdoll_s_wider_swing_is_told_once_and_says_what_to_do(tmp_path):
+    ragdoll()
+    report = report_of("godot", tmp_path)
+    [loss] = [each for each in report.losses if each.kind == "joint_cone"]
+    assert loss.name == "Hero"
+    assert loss.message.startswith("the limbs of the ragdoll 'Hero' can swing")
+    assert "needs no action" in loss.message
+    assert " ".join(report.warnings).count("can swing") == 1

@@ -165,3 +165,14 @@ def test_a_drive_that_does_not_exist():
     letter = next(each for each in "QRSTUVW" if not Path(f"{each}:/").exists())
     with pytest.raises(InputError, match="there is no drive"):
         OutputFolder(Path(f"{letter}:/out"))
+
+
+def test_an_error_names_the_file_that_could_not_be_read_for_a_draft(tmp_path):
+    def copy(source):
+        with OutputFolder(tmp_path).atomic_write("a.txt") as draft:
+            draft.write_bytes(draft.parent.joinpath(source).read_bytes())
+
+    with pytest.raises(InputError, match=r"gone\.js cannot be used: .*needed for a\.txt"):
+        copy(tmp_path / "gone.js")
+    with pytest.raises(InputError, match=r"a\.txt cannot be written"):
+        copy("another draft")

@@ -55,9 +55,19 @@ def _lattice_over(baked: Sequence[Probes]) -> tuple[Array, tuple[int, ...]]:
     return matrix, tuple(counts.astype(int).tolist())
 
 
-def _blended_sh(baked: Sequence[Probes], points: Array) -> Array:
-    """Return the harmonics, (n, 9, 3), whose irradiance is that of the probes' blend at points."""
-    irradiance = [blend_probes(baked, points, np.tile(e, (len(points), 1))) for e in _NORMALS]
+def _blended_sh(
+    baked: Sequence[Probes], stage: LightingScene, points: Array, progress: Progress
+) -> Array:
+    """Return the harmonics, (n, 9, 3), whose irradiance is that of the probes' blend at points.
+
+    Rays in `stage` decide which probes a point sees. The probes' own visibility maps would leave a
+    point black inside a wall, or inside a door that stood there in the bake. An engine lights a
+    whole mesh from the points around its centre, so those would darken it.
+    """
+    irradiance = [
+        blend_probes(baked, points, np.tile(normal, (len(points), 1)), stage)
+        for normal in reporting([*_NORMALS], progress)
+    ]
     fit = np.linalg.pinv(sh_basis(_NORMALS) * COSINE_LOBE)
     sh: Array = np.einsum("tn,npc->ptc", fit, irradiance)
     return sh
@@ -78,11 +88,15 @@ def _direct_sh(stage: LightingScene, light: Any, points: Array) -> Array:
 def resample_probes(
     baked: Sequence[Probes], stage: LightingScene, lights: Sequence[Light], progress: Progress
 ) -> ProbeLattice:
-    """Return the lattice for some baked grids, with the direct light of `lights` in `stage`."""
+    """Return the lattice for some baked grids, with the direct light of `lights` in `stage`.
+
+    `stage` must hold only what stands still, or a thing that moves would lie in its own shadow.
+    """
     matrix, counts = _lattice_over(baked)
     points = transform_points(matrix, np.argwhere(np.ones(counts)))
-    sh = _blended_sh(baked, points)
+    sh = _blended_sh(baked, stage, points, lambda done: progress(done / 2))
     direct = np.zeros_like(sh)
-    for light in reporting([each for each in lights if each.color.any()], progress):
+    shining = [each for each in lights if each.color.any()]
+    for light in reporting(shining, lambda done: progress((1 + done) / 2)):
         direct += _direct_sh(stage, light, points)
     return ProbeLattice(matrix, *(each.reshape(*counts, SH_COUNT, 3) for each in (sh, direct)))

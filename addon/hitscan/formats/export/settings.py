@@ -109,6 +109,9 @@ SPARE_PROBES, SPARE_PROBE_SPACING, SPARE_PROBE_SAMPLES = 1024, 1.0, 512
 and their samples. That takes about a second.
 """
 
+PLAIN_SKY_TOLERANCE = 0.01
+"""The fraction by which a world's texels may differ, if it is to count as one colour."""
+
 LOD_PROJECTION_DISTANCE = 0.1
 """How much farther than the nearest face, as a fraction of the mesh's size, a lower level of detail
 looks for a face of the first level that is turned its way.

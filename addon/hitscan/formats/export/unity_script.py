@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..folder import OutputFolder
+from .bundled import read_bundled
 
 UNITY_SCRIPT = Path(__file__).with_name("HitscanColliders.cs")
 _LIGHTMAP_SCRIPT = UNITY_SCRIPT.with_name("HitscanLightmap.cs")
@@ -35,7 +36,7 @@ def _install(script: Path, folder: OutputFolder, name: str) -> tuple[Path, list[
     If the Unity project already has the script, that copy is kept and returned, since two would not
     compile.
     """
-    content = script.read_bytes()
+    content = read_bundled(script)
     project = _assets_folder(folder.path)
     try:
         for present in project.rglob(script.name):

@@ -17,6 +17,7 @@ from ...formats.export.probe_lattice import ProbeLattice, resample_probes
 from ...formats.export.settings import SPARE_PROBE_SAMPLES, SPARE_PROBE_SPACING, SPARE_PROBES
 from ...formats.messages import format_names
 from ...scene.common.listing import markers_in, probes_in
+from ...scene.lighting.lightmaps.receivers import may_move
 from ...scene.lighting.lightmaps.records import StoredLightmap
 from ...scene.lighting.objects import load_probes
 from ...scene.lighting.reading import RenderScene, read_render_scene_in_steps
@@ -66,10 +67,11 @@ def _spare_probes_task(context: Context, scene: RenderScene) -> Callable[[Progre
 def read_live_light(stored: StoredLightmap) -> Steps[LiveLight]:
     """Return the open scene's lamps and probes. If it has no baked probes, some are baked now.
 
-    A lamp gives only its bounce if it did in the bake, whatever it is set to now.
+    A lamp gives only its bounce if it did in the bake, whatever it is set to now. Things that may
+    move are left out of the scene, as they are for the lightmap.
     """
     context, known = bpy.context, {*stored.baked_lamps, *stored.bounce_only_lamps}
-    scene = yield from read_render_scene_in_steps(context)
+    scene = yield from read_render_scene_in_steps(context, without=may_move)
     lights = [each for each in scene.lights if export_lamp(each, is_baked=True).intensity]
     live = {each.name for each in lights if each.bounce_only} - known | {*stored.bounce_only_lamps}
     found = {each.name: load_probes(each) for each in probes_in(context)}

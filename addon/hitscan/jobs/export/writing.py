@@ -16,7 +16,7 @@ from ...formats.export.engines.base import PLACING, Engine
 from ...formats.export.layout import AssetPart, FileLayout
 from ...formats.export.losses import Loss
 from ...formats.export.meshes import ExportMesh
-from ...formats.folder import OutputFolder
+from ...formats.folder import OutputFolder, write_error
 from ...garbage import garbage_collector_paused
 from ...scene.common.changes import repairs_suspended
 from ...scene.export import exporters
@@ -72,11 +72,6 @@ def _path_of(file: ExportFile, engine: Engine, folder: Path) -> Path:
     return folder / (file.root.name + engine.info.file_format.value)
 
 
-def _write_error(path: Path, cause: OSError) -> InputError:
-    """Return the error that says why the file `path` cannot be written."""
-    return InputError(f"{path} cannot be written: {cause.strerror or cause}")
-
-
 class _Drafter:
     """A writer of the drafts of one export, each in a folder of its own under `scratch`."""
 
@@ -110,7 +105,7 @@ class _Drafter:
             yield from exporters.write(path, nodes, engine, self._writers)
             losses = layout.losses + engine.write_import_settings(path, target)
         except OSError as error:
-            raise _write_error(target, error) from None
+            raise write_error(target, error) from None
         yield from exporters.verify(path, nodes, engine, self._dispatch)
         shapes = Counter[str](node.collider.kind for node in nodes if node.collider)
         entry = ExportedFile(target, file.assets, dict(shapes), engine.scene_to_load(target))
@@ -195,7 +190,7 @@ def write_files(
         except OSError as error:
             for file in files:
                 report.add_failure(
-                    file.label, _write_error(_path_of(file, engine, folder.path), error)
+                    file.label, write_error(_path_of(file, engine, folder.path), error)
                 )
             return
         dispatch = ExporterDispatch((mesh for each in files for mesh in _meshes_in(each)), scratch)

@@ -16,6 +16,7 @@ from ....steps import Steps
 from ....tasks import Progress, on_thread
 from ...folder import OutputFolder
 from ...text import read_text
+from ..bundled import read_bundled
 from ..colliders import ALL_PRIMITIVES, ExportCollider, ShapeLimits
 from ..gltf import write_gltf
 from ..gltf_reader import read_gltf
@@ -221,7 +222,7 @@ class GodotEngine(Engine):
     def write_shared_files(self, folder: OutputFolder) -> tuple[list[Path], list[Loss]]:
         """Write the scripts and the table of layers."""
         table = json.dumps(self.layers.table(), indent=2, ensure_ascii=False) + "\n"
-        contents = {each.name: each.read_bytes() for each in sorted(self._scripts)}
+        contents = {each.name: read_bundled(each) for each in sorted(self._scripts)}
         contents[LAYER_TABLE] = table.encode()
         losses = [*self._wrong_pairs(), *self._renumbered(folder.path / LAYER_TABLE)] + [
             Loss("channels", each.name, f"no layer is left for the channel '{each.name}'")
@@ -249,7 +250,7 @@ class GodotEngine(Engine):
         ]
         document = lightmap_document(level, atlases, self.axes, is_v_down=self.is_v_down)
         write_document(draft, document | live_light_document(level, self.axes))
-        draft.with_name(_THREE_LOADER.name).write_bytes(_THREE_LOADER.read_bytes())
+        draft.with_name(_THREE_LOADER.name).write_bytes(read_bundled(_THREE_LOADER))
 
     def write_level(
         self,

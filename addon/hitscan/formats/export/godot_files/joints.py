@@ -164,6 +164,19 @@ def godot_joint(joint: ExportJoint) -> GodotJoint:
     return found
 
 
+def _cone_loss(joint: ExportJoint) -> Loss:
+    """Return the loss of a swing cone that becomes a pyramid. A ragdoll gets one for all."""
+    phrase = (
+        "can swing somewhat farther diagonally than in Blender, which needs no action unless it "
+        "looks too loose, and then smaller swing limits help"
+    )
+    if joint.ragdoll:
+        return Loss(
+            "joint_cone", joint.ragdoll, f"the limbs of the ragdoll '{joint.ragdoll}' {phrase}"
+        )
+    return joint.loss("joint_cone", phrase)
+
+
 def joint_losses(joint: ExportJoint) -> Iterator[Loss]:
     """Yield what Godot's joints cannot hold of a joint."""
     kind = joint.kind
@@ -174,7 +187,7 @@ def joint_losses(joint: ExportJoint) -> Iterator[Loss]:
         phrase = "becomes a sliding rod that turns with the body on it, since Godot has no ropes"
         yield joint.loss("rope", phrase)
     if isinstance(kind, BallJoint) and kind.cone and not _is_round_cone(kind):
-        yield joint.loss("joint_cone", "swings in a pyramid that is wider than its cone")
+        yield _cone_loss(joint)
     if any(each.motor and each.motor.target is not None for each in kind.axes):
         yield joint.loss("joint_motor", "gets a spring that never stalls, in place of its motor")
     if isinstance(kind, HingeJoint) and kind.limits != UNLIMITED:

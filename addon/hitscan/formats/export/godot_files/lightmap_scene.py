@@ -11,6 +11,7 @@ import numpy as np
 
 from ....core.geometry.transforms import transform_points
 from ....core.runtime.arrays import Array
+from ...png import linear_to_srgb
 from ..lamps import ExportLamp
 from ..lightmap_uvs import from_top_left
 from ..lightmaps import LevelLightmap
@@ -116,8 +117,7 @@ def _lamp_lines(name: str, lamp: ExportLamp) -> list[str]:
 
     A spot's falloff, 1 - rim^(1 / attenuation), is chosen to let through as much as its blend does.
     """
-    colour = lamp.colour
-    srgb = np.where(colour <= 0.0031308, colour * 12.92, 1.055 * colour ** (1 / 2.4) - 0.055)
+    srgb = linear_to_srgb(lamp.colour)
     values = {
         "light_energy": lamp.intensity / math.pi,
         "light_bake_mode": _BAKE_STATIC if lamp.is_baked else _BAKE_DYNAMIC,
