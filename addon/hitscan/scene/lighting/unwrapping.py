@@ -74,11 +74,10 @@ class Unwrapper:
     def _project(self, mesh: PolygonMesh) -> Array:
         """Return the UV that Smart UV Project gives to each corner."""
         scene, holder, copy = self._hold(mesh)
-        with bpy.context.temp_override(
-            scene=scene, view_layer=scene.view_layers[0], active_object=holder, edit_object=holder
-        ):
-            bpy.ops.object.mode_set(mode="EDIT")
-            try:
+        own = {"scene": scene, "view_layer": scene.view_layers[0], "active_object": holder}
+        try:
+            with bpy.context.temp_override(**own, edit_object=holder):
+                bpy.ops.object.mode_set(mode="EDIT")
                 bpy.ops.mesh.select_all(action="SELECT")
                 bpy.ops.uv.smart_project(
                     angle_limit=_ANGLE_LIMIT,
@@ -86,7 +85,10 @@ class Unwrapper:
                     area_weight=1,
                     correct_aspect=False,
                 )
-            finally:
+        finally:
+            # With an edit object, Blender would seek the artist's tool among those of Edit Mode.
+            # Its warning then drops the context's scene but not its layer, and Blender 5 crashes.
+            with bpy.context.temp_override(**own, edit_object=None):
                 bpy.ops.object.mode_set(mode="OBJECT")
         return read_values(copy.uv_layers[0].uv, "vector", np.float32, 2)
 
