@@ -67,8 +67,7 @@ def value_for(rng, rna_property):
     if rna_property.type == "STRING":
         return rng.choice(_string_choices(rna_property.identifier))
     if rna_property.type == "POINTER":
-        is_object = rna_property.fixed_type.identifier == "Object"
-        return rng.choice([None, *(bpy.data.objects if is_object else bpy.data.materials)])
+        return rng.choice([None, *getattr(bpy.data, f"{rna_property.fixed_type.name.lower()}s")])
     if rna_property.array_length:
         return [_random_number(rng, rna_property, each) for each in rna_property.default_array]
     return _random_number(

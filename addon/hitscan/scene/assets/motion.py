@@ -220,7 +220,7 @@ def copy_body_settings(source: Object, targets: Iterable[Object]) -> int:
     recipients = [e for e in targets if e != source and is_editable(e) and not is_collider(e)]
     own = source.hitscan.body
     for target in recipients:
-        for name in own.__annotations__:
+        for name in type(own).__annotations__:
             setattr(target.hitscan.body, name, getattr(own, name))
         if not own.is_property_set("rolling_resistance"):
             target.hitscan.body.property_unset("rolling_resistance")

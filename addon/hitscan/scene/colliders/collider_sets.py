@@ -57,7 +57,7 @@ def _fit_settings(prop: Object) -> tuple[str, tuple[tuple[str, Any], ...]]:
     if settings is None:
         return "", ()
     record = settings.fitted_with if settings.is_property_set("fitted_with") else None
-    names = record.__annotations__ if record and record.is_property_set("shape") else ()
+    names = type(record).__annotations__ if record and record.is_property_set("shape") else ()
     return settings.exclude_group, tuple((name, getattr(record, name)) for name in names)
 
 

@@ -1,4 +1,4 @@
-"""A search for a class's name finds one class."""
+"""Rules for all classes: a search for a name finds one, and every Python reads its fields."""
 
 import ast
 from collections import defaultdict
@@ -20,3 +20,14 @@ def test_no_two_classes_share_a_name_unless_both_are_public():
                     homes[node.name.lstrip("_")].add((module, node.name))
     shared = [each for each in homes.values() if len(each) > 1]
     assert [each for each in shared if not public_classes.issuperset(each)] == []
+
+
+def test_annotations_are_read_from_classes_since_python_3_14_gives_an_instance_none():
+    owners = [
+        ast.unparse(node.value)
+        for path in (ROOT / "addon").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Attribute) and node.attr == "__annotations__"
+    ]
+    assert owners
+    assert [each for each in owners if not (each[0].isupper() or each.startswith("type("))] == []
