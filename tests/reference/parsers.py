@@ -81,7 +81,7 @@ COMMAND_LINES = [
     "trace a.glb --from 0 0 -1e3 --to 0 0 1 --shape=box:1,2,3 --fan 30 --count 9 --ignore A --csv",
     "bake shadows a.glb b.glb --out maps --splits 8 30 --shard 1/2 --jobs 2 --timeout 9 --frame 3",
     "check a.glb --start 0 0 0 --no-audit --player unity --tolerance 0.1 --json",
-    "check a.blend --jump-height 0.9 --crouch-height 1 --godot g --html a.html",
+    "check a.blend --jump-height 0.9 --crouch-height 1 --html a.html",
     "bake lightmap a.blend --texel-density 16 --samples 8 --bounces 2 --out b.blend --json",
     "simulate a.blend --out b.blend --glue A --glue-strength 2 --ragdoll B --ragdoll-frame 9",
     "export a.blend --engine godot --placements --player --out game",

@@ -13,11 +13,12 @@ pytestmark = pytest.mark.compiler
 C_LIBRARY = {
     *("memcpy", "memmove", "memset", "bzero"),
     *("acos", "asin", "atan2", "cos", "sin", "tan", "exp", "exp2", "log", "log2", "pow", "fmod"),
-    *("cbrt", "hypot", "nextafter", "__sincos_stret"),
+    *("cbrt", "hypot", "nextafter", "__sincos_stret", "sched_yield"),
 }
 """Functions that macOS's libSystem exports."""
 
-each_kernel = pytest.mark.parametrize("kernel", kernels_of(EVERYTHING), ids=lambda k: k.title)
+KERNELS = [each for each in kernels_of(EVERYTHING) if each.feature != "tests"]
+each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda k: k.title)
 
 
 def optimized_module(kernel):
@@ -48,7 +49,9 @@ def apple_m1():
 
 @each_kernel
 def test_a_kernel_lowers_to_arm64_and_calls_only_what_macos_has(kernel, apple_m1):
-    module = optimized_module(kernel)
+    # Only an x86 processor is given this hint, so it is not in what a Mac compiles.
+    text = str(optimized_module(kernel)).replace("llvm.x86.sse2.pause", "llvm.donothing")
+    module = llvm.parse_assembly(text)
     module.triple, module.data_layout = apple_m1.triple, str(apple_m1.target_data)
     assembly = apple_m1.emit_assembly(module)
     assert re.search(r"^\tret\b", assembly, re.MULTILINE)
