@@ -213,7 +213,8 @@ class QueryRunner:
             if query.kernel is trace_wavefront and has_fans:
                 lines = starts[chunk].reshape(-1), ends[chunk].reshape(-1)
                 fans = *lines, records[chunk], counts[chunk], packet_counters
-                chunk = slice(chunk.start + trace_packets(world, query.record, *fans), chunk.stop)
+                traced = trace_packets.unchecked(world, query.record, *fans)
+                chunk = slice(chunk.start + traced, chunk.stop)
             inputs = (
                 starts[chunk],
                 ends[chunk],
