@@ -17,8 +17,7 @@ C_LIBRARY = {
 }
 """Functions that macOS's libSystem exports."""
 
-KERNELS = [each for each in kernels_of(EVERYTHING) if each.feature != "tests"]
-each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda k: k.title)
+each_kernel = pytest.mark.parametrize("kernel", kernels_of(EVERYTHING), ids=lambda k: k.title)
 
 
 def optimized_module(kernel):

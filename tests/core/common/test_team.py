@@ -1,5 +1,6 @@
 """Parallel loops inside kernels: each item once, errors that reach the caller, threads that end."""
 
+import functools
 import threading
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from hitscan.core import set_thread_count
 from hitscan.core.runtime.arrays import Ints
-from hitscan.core.runtime.compiler import inline, kernel
+from hitscan.core.runtime.compiler import Kernel, inline
 from hitscan.core.runtime.team import NO_TEAM, WORKERS, Team, parallel_for
 
 pytestmark = pytest.mark.wine
@@ -20,7 +21,7 @@ def _add_mirror_image(index, source, target):
     target[index] += source[len(source) - 1 - index] % 1000 + 1
 
 
-@kernel("tests")
+@functools.partial(Kernel, feature="tests")  # which leaves it out of the product's list
 def add_to_and_fro(team: Team, first: Ints, second: Ints, grain: int, rounds: int) -> None:
     """Each loop reads what other threads wrote in the one before."""
     for _ in range(rounds):

@@ -1,18 +1,20 @@
 """The short cuts of the narrow phase give what a search from nothing gives."""
 
+import functools
+
 import numpy as np
 import pytest
 
 from hitscan.core import Hull, World
 from hitscan.core.fitting.point_clouds import convex_hull
 from hitscan.core.runtime.arrays import Doubles
-from hitscan.core.runtime.compiler import kernel
+from hitscan.core.runtime.compiler import Kernel
 from hitscan.core.runtime.extremes import MAX_VECTORS, MIN_VECTORS, farthest_finder
 
 _farthest = farthest_finder(3)
 
 
-@kernel("tests")
+@functools.partial(Kernel, feature="tests")  # which leaves it out of the product's list
 def farthest(points: Doubles, x: float, y: float, z: float) -> int:
     return _farthest(points, len(points) // 3, (x, y, z))
 
