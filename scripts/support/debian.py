@@ -17,7 +17,8 @@ CHROOTS = Path("/var/cache/hitscan")
 
 _APT = ["apt-get", "--yes", "--quiet=2", "--no-install-recommends"]
 
-# Run in a mount namespace of its own, so that nothing stays mounted afterwards.
+# Run in a mount namespace of its own, so that nothing stays mounted afterwards. Each guest
+# has its own shader cache, because two builds of Mesa that share one crash each other.
 _CHROOT_SCRIPT = """
 guest=$1 here=$PWD
 shift
@@ -26,6 +27,7 @@ while [ "$1" != -- ]; do
     shift
 done
 shift
+export MESA_SHADER_CACHE_DIR="/tmp/mesa-${guest##*/}"
 exec chroot "$guest" /usr/bin/env --chdir="$here" PATH=/usr/bin:/usr/games "$@"
 """
 
