@@ -14,6 +14,7 @@ from ...character.records import ON_FLOOR, CharacterRecord
 from ...geometry.vectors import ZERO, Vec3, length, put, sub, vec
 from ...runtime.arrays import Array, Ints, to_int64
 from ...runtime.compiler import inline, kernel
+from ...runtime.hashing import first_slot, next_slot
 from ...runtime.records import Double3, Float3, Int8, Int32, Record, RecordArray
 from ...settings import MIN_MOVE_DISTANCE, NAV_NODE_HEIGHT_TOLERANCE
 from ...traces.records import NO_BODY
@@ -93,15 +94,15 @@ def _find_slot(graph: NavGraph, position: Vec3) -> int:
 
     A node represents the positions in its cell at about its height. Collisions use linear probing.
     """
-    cell, mask = grid_cell(position, graph.spacing), len(graph.table) - 1
-    slot = (cell[0] * 0x9E3779B1 + cell[1] * 0x85EBCA77) >> 7 & mask
+    cell = grid_cell(position, graph.spacing)
+    slot = first_slot(graph.table, cell[0], cell[1])
     while graph.table[slot] != NO_NODE:
         other = vec(graph.nodes[graph.table[slot]].position)
         x, y, z = sub(other, position)
         is_level = abs(z) <= NAV_NODE_HEIGHT_TOLERANCE + math.sqrt(x * x + y * y)
         if is_level and grid_cell(other, graph.spacing) == cell:
             break
-        slot = slot + 1 & mask
+        slot = next_slot(graph.table, slot)
     return slot
 
 
@@ -175,9 +176,8 @@ def add_nodes(graph: NavGraph, count: int, first: int, arrivals: NavNodes) -> in
 @kernel("walking")
 def index_nodes(graph: NavGraph, count: int) -> None:
     """Enter a graph's first `count` nodes in its empty hash table."""
-    mask = len(graph.table) - 1
     for index in range(count):
         slot = _find_slot(graph, vec(graph.nodes[index].position))
         while graph.table[slot] != NO_NODE:
-            slot = slot + 1 & mask
+            slot = next_slot(graph.table, slot)
         graph.table[slot] = index
