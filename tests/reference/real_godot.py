@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from pathlib import Path
 
 import bpy
@@ -14,6 +15,8 @@ from hitscan.jobs.checks.godot.queries import SeededQueries
 from hitscan.jobs.checks.godot.verification import compare_with_godot
 
 _SCRIPT = Path(__file__).with_name("real_godot.gd")
+_FILE_CLOCK_LAG = 0.05
+"""Seconds by which the clock that stamps files may run behind `time.time`."""
 COMPLAINT = re.compile(
     r"^(?:SCRIPT ERROR|ERROR|WARNING): (?!Jolt Physics job system exceeded).*", re.MULTILINE
 )
@@ -45,8 +48,15 @@ class RealGodot:
         return self.report
 
     def reimport(self):
+        """Import what has changed, and return once Godot would notice another change.
+
+        Godot compares files' times in whole seconds, so it misses an edit of its import settings
+        in the second in which it wrote them.
+        """
         output = self.project.import_files()
         assert not COMPLAINT.search(output), output
+        written = max(each.stat().st_mtime for each in self.folder.rglob("*.import"))
+        time.sleep(max(0, int(written) + 1 + _FILE_CLOCK_LAG - time.time()))
 
     def run(self, frames=3, *, play=None, walkers=(), scene=None):
         """Run the scene for some physics frames, and return a description of each node by path.
