@@ -27,6 +27,8 @@ from .props import AuditedProp, bounds_corners
 
 _RAY_COUNTS, _RAY_JITTER = (2000, 40_000), 0.35
 """The (fewest, most) rays cast from each side of a mesh; and a ray's largest jitter on an axis."""
+_MIN_SHELL_RAYS = 8
+"""The fewest rays by which an open shell is judged. With fewer, chance would decide."""
 
 
 class Shells(NamedTuple):
@@ -64,6 +66,20 @@ def find_shells(surface: TriangleSurface) -> Shells:
     return Shells(labels, np.where(majority > 0, sides < 0, sides > 0), is_on_boundary)
 
 
+def _spread_samples(surface: TriangleSurface, areas: Array) -> tuple[Array, Array, Array]:
+    """Return points on a mesh: (their triangles, their positions, the relative area of each).
+
+    Half are spread by area, so that a large face is judged all over. The rest are spread by
+    triangle, so that a small shell is judged too.
+    """
+    shares = areas / areas.sum() + (areas > 0) / np.count_nonzero(areas)
+    count, ends = np.clip(2 * len(areas), *_RAY_COUNTS), shares.cumsum()
+    sampled = ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)
+    barycentrics = np.random.default_rng(1).dirichlet((1, 1, 1), count)
+    points = np.einsum("ij,ijk->ik", barycentrics, surface.points[surface.triangles[sampled]])
+    return sampled, points, areas[sampled] / shares[sampled]
+
+
 def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> Array:
     """Return the distance from each point to `mesh` along its normal; infinite if the ray misses.
 
@@ -90,15 +106,13 @@ def find_flipped_triangles(
     normals = surface.scaled_normals() * np.where(shells.is_reversed[:, None], -1, 1)
     labels = shells.labels
     areas, centres = np.linalg.norm(normals, axis=1), surface.points[surface.triangles].mean(axis=1)
-    sampled = np.resize(
-        np.flatnonzero(areas > 0)[:: 1 + count // _RAY_COUNTS[1]], np.clip(count, *_RAY_COUNTS)
-    )
+    if not areas.any():
+        return np.zeros(count, bool)
+    sampled, origins, weights = _spread_samples(surface, areas)
     fronts = normals[sampled] / areas[sampled, None]
-    ahead, behind = (
-        _free_distances(mesh, centres[sampled], directions) for directions in (fronts, -fronts)
-    )
+    ahead, behind = (_free_distances(mesh, origins, each) for each in (fronts, -fronts))
     whole, front, back = (
-        np.bincount(labels[sampled], areas[sampled] * selected, count)
+        np.bincount(labels[sampled], weights * selected, count)
         for selected in (1, np.isinf(ahead), np.isinf(behind))
     )
     is_closed = np.bincount(labels, shells.is_on_boundary, count) == 0
@@ -107,9 +121,10 @@ def find_flipped_triangles(
     shows_back = (back > INSIDE_OUT_FRACTIONS[0] * whole) & (
         front < INSIDE_OUT_FRACTIONS[1] * whole
     )
+    shows_back &= np.bincount(labels[sampled], minlength=count) >= _MIN_SHELL_RAYS
     is_inside_out = np.where(is_closed, has_negative_volume & (back > 0), shows_back)
 
-    weights = areas[sampled] * is_inside_out[labels[sampled]]
+    weights *= is_inside_out[labels[sampled]]
     if weights @ (ahead >= 2 * ROOM_CLEARANCE) > weights.sum() / 2:
         for shell in np.flatnonzero(is_inside_out):
             points = surface.points[surface.triangles[labels == shell].ravel()]
