@@ -201,6 +201,23 @@ def test_a_hollow_and_a_sheet_are_not_inside_out():
         assert kinds(world_with(mesh)) == ["no_collision"]
 
 
+def test_ground_is_not_inside_out_for_what_stands_over_the_centres_of_its_triangles():
+    points, triangles = props.sheet(1, 10, lambda x, y: 0 * x)
+    crowns = (Manifold.sphere(1, 64).translate((*e[:2], 1.1)) for e in points[triangles].mean(1))
+    others, their_triangles = arrays(*crowns)
+    mesh = np.vstack([points, others]), np.vstack([triangles, their_triangles + len(points)])
+    assert kinds(world_with(mesh)) == ["no_collision"]
+
+
+@pytest.mark.parametrize(("depth", "is_found"), [(0.25, True), (0.09, False)])
+def test_a_hollow_is_measured_at_its_deepest(depth, is_found):
+    funnel = Manifold.cylinder(depth, 0, 2, 4).translate((0, 0, 1 - depth))
+    slab = TriangleSurface(*arrays(block((5, 5, 1)) - funnel))
+    amounts = [each.amount for each in check_hull_mesh("UCX", slab, in_pieces=True)]
+    along_normal = depth * np.hypot(1, depth / np.sqrt(2))
+    assert amounts == approx([along_normal] * is_found)
+
+
 @pytest.mark.parametrize(
     ("mesh", "found"),
     [

@@ -150,8 +150,9 @@ def _transform_without_shear(placed: PlacedShape, matrix: Array) -> PlacedShape 
 def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Array]:
     """Find the triangles of a mesh that lie well inside its box or hull, `placed`.
 
-    Return (their corners, of shape (n, 3, 3); their depths, measured along each triangle's normal).
-    Only a sample of a dense mesh is tested. Any other kind of shape gives empty arrays.
+    Return (their corners, of shape (n, 3, 3); their depths). A triangle's depth is measured along
+    its normal, at the deepest of its corners and its centre. Only a sample of a dense mesh is
+    tested. Any other kind of shape gives empty arrays.
     """
     if not isinstance(placed.shape, Box | Hull):
         return np.empty((0, 3, 3)), np.empty(0)
@@ -159,9 +160,11 @@ def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Ar
     sampled = TriangleSurface(surface.points, surface.triangles[surface.areas() > 0][::stride])
     local = sampled.transformed(np.linalg.inv(placed.matrix))
     (normals, offsets) = placed.shape.planes
-    gaps = (offsets - local.points[local.triangles].mean(axis=1) @ normals.T).clip(0)
+    corners = local.points[local.triangles].swapaxes(0, 1)
+    gaps = (offsets - np.array([*corners, corners.mean(axis=0)]) @ normals.T).clip(0)
     cosines = np.abs(local.scaled_normals() / (2 * local.areas()[:, None]) @ normals.T)
-    depths = np.where(cosines > EPSILON_32, gaps / cosines.clip(EPSILON_32), np.inf).min(axis=1)
+    to_planes = np.where(cosines > EPSILON_32, gaps / cosines.clip(EPSILON_32), np.inf)
+    depths = to_planes.min(axis=2).max(axis=0)
     is_deep = depths > max(
         CONCAVITY_TOLERANCE * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS
     )
