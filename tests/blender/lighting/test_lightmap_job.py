@@ -201,6 +201,26 @@ def test_what_moves_and_what_is_not_rendered_leaves_no_shadow():
     assert [light_at(x, 0.1)[0] for x in (-8, -4, 1.5, 8)] == approx([1, 1, 1, 0], abs=0.02)
 
 
+def test_probes_leave_out_what_moves_once_there_is_a_lightmap():
+    def mean_light():
+        bpy.ops.hitscan.bake_probes()
+        [probes] = jobs.lighting.probes.baked_in(bpy.context).values()
+        return probes.sh[0, 0].mean()
+
+    cycles.plain_world((1, 1, 1))
+    plane()
+    bpy.context.scene.cursor.location, bpy.context.scene.hitscan.lighting.bounces = (0, 0, 2), 0
+    bpy.ops.hitscan.add_probes(kind="SINGLE")
+    in_the_open = mean_light()
+    door = cube("Door", (0.2, 0, 2), scale=(0.05, 1.5, 1.5))
+    door.hitscan.body.motion = "DYNAMIC"
+    assert mean_light() < 0.7 * in_the_open
+    bake()
+    assert mean_light() == approx(in_the_open)
+    door.hitscan.body.motion = "STATIC"
+    assert mean_light() < 0.7 * in_the_open
+
+
 def test_baking_a_selection_keeps_the_rest_even_where_a_mesh_is_shared():
     lamp = sun()
     first = plane("First")

@@ -17,6 +17,8 @@ from ...scene.common.listing import markers_in, probes_in
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.lighting import objects as probe_objects
+from ...scene.lighting.lightmaps.receivers import may_move
+from ...scene.lighting.lightmaps.records import lightmap_stamp
 from ...scene.lighting.objects import load_probes, probe_grid_of
 from ...scene.lighting.reading import read_render_scene_in_steps
 from ...scene.lighting.worlds import read_environment
@@ -143,10 +145,15 @@ def _probe_warnings(name: str, probes: Probes) -> list[str]:
 
 
 def bake(context: Context) -> Steps[BakeResult]:
-    """Bake every probe of the scene, and store the light in their objects."""
+    """Bake every probe of the scene, and store the light in their objects.
+
+    In a scene with a lightmap, the probes are what lights the things that move. So those are left
+    out, as they were from the lightmap.
+    """
     empties = probes_in(context)
     stored = context.scene.hitscan.lighting
-    render_scene = yield from read_render_scene_in_steps(context)
+    without = may_move if lightmap_stamp(context.scene) else None
+    render_scene = yield from read_render_scene_in_steps(context, without=without)
     warnings = render_scene.warnings + [
         f"'{each.name}' is linked from another file, so bake it there"
         for each in empties
