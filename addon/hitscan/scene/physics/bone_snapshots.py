@@ -94,7 +94,7 @@ def discard(target: Object, slot: Slot) -> None:
 def keep_pose(target: Object, before: PoseSnapshot) -> bool:
     """Return whether an armature's pose lasts only because constraints have been switched off.
 
-    If so, store the pose from `before` that for `restore_constraints`, unless one is stored.
+    If so, store the pose `before` for `restore_rig`, unless one is stored.
     """
     now = pose_of(target)
     has_muted = any(
@@ -102,19 +102,19 @@ def keep_pose(target: Object, before: PoseSnapshot) -> bool:
         for name, own in before.items()
         if name in now
     )
-    if has_muted and not has_muted_constraints(target):
+    if has_muted and not keeps_fallen_pose(target):
         store(target, "controlled", before)
     return has_muted
 
 
-def has_muted_constraints(source: Object) -> bool:
+def keeps_fallen_pose(source: Object) -> bool:
     """Return whether a constraint or the action is off, so that an armature keeps a fallen pose."""
     return has_stashed_action(source) or any(
         _stored(each, "controlled") for each in _pose_bones(source)
     )
 
 
-def restore_constraints(target: Object) -> None:
+def restore_rig(target: Object) -> None:
     """Give an armature the constraints, the action and the pose that it had before it fell."""
     restore_action(target)
     restore(target, load(target, "controlled"))

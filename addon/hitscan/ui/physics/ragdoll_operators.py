@@ -9,7 +9,7 @@ from ... import jobs
 from ...jobs.common.features import Features
 from ...scene.assets.ragdoll_bones import armatures_among, is_ragdoll
 from ...scene.common.versions import is_editable
-from ...scene.physics.bone_snapshots import has_muted_constraints, restore_constraints
+from ...scene.physics.bone_snapshots import keeps_fallen_pose, restore_rig
 from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
@@ -105,12 +105,12 @@ a ragdoll's pose. The rig returns to the pose that it had before"""
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Nothing was switched off to keep a ragdoll's pose")
-        return any(map(has_muted_constraints, _chosen_armatures(context)))
+        return any(map(keeps_fallen_pose, _chosen_armatures(context)))
 
     def run(self, context: Context) -> bool:
-        armatures = [*filter(has_muted_constraints, _chosen_armatures(context))]
+        armatures = [*filter(keeps_fallen_pose, _chosen_armatures(context))]
         for each in armatures:
-            restore_constraints(each)
+            restore_rig(each)
         self.report_summary(f"restored {format_count(len(armatures), 'rig')}")
         return True
 

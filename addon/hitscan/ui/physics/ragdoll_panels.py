@@ -7,7 +7,7 @@ from bpy.types import Context, Object, UILayout
 from ...scene.assets import motion
 from ...scene.assets.ragdoll_bones import armature_behind, body_bones, has_body, is_ragdoll
 from ...scene.common.versions import is_editable
-from ...scene.physics.bone_snapshots import has_muted_constraints
+from ...scene.physics.bone_snapshots import keeps_fallen_pose
 from ...wording import format_count
 from ..common import sidebar
 from ..common.layouts import SidebarPanel, draw_main_button, labelled_row, split_column
@@ -73,7 +73,7 @@ class RagdollPanel(SidebarPanel):
         draw_main_button(buttons, MakeRagdoll, "ARMATURE_DATA")
         buttons.operator(RemoveRagdoll.bl_idname, icon="X")
         row = buttons.row(align=True)
-        row.alert = bool(armature) and has_muted_constraints(armature)
+        row.alert = bool(armature) and keeps_fallen_pose(armature)
         row.operator(RestoreConstraints.bl_idname, icon="CONSTRAINT_BONE")
         own = object_settings(context, armature).ragdoll
         column = split_column(layout, enabled=bool(armature) and is_editable(armature))
