@@ -67,7 +67,8 @@ def blender_command() -> list[str]:
 def blender_info() -> BlenderInfo:
     """Start Blender once, and return what it says about itself."""
     command = [*blender_command(), "--background", "--factory-startup", "--python-expr", _DESCRIBE]
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    # The bpy 5 package sets OCIO behind `os.environ`, to a file at which an older Blender aborts.
+    output = subprocess.check_output(command, text=True, env=os.environ)
     version, python, has_usd = json.loads(output.partition("Versions")[2].splitlines()[0])
     return BlenderInfo(tuple(version), "{}.{}".format(*python), has_usd)
 

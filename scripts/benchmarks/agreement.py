@@ -5,6 +5,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from reference.rays import moller_trumbore
+
 from .levels import open_level, random_directions, scene_triangles
 from .report import BenchmarkReport
 
@@ -14,7 +16,8 @@ RAYS = 2000
 def run(report: BenchmarkReport, paths: list[Path | None]) -> None:
     """Report how often Hitscan and `Scene.ray_cast` agree on rays aimed at each file's triangles.
 
-    A path of None stands for the courtyard.
+    A slow reference judges the rays on which they differ, since Blender can report a hit beside a
+    triangle that has no area. A path of None stands for the courtyard.
     """
     report.start_table("Agreement with `Scene.ray_cast`")
     for path in paths:
@@ -31,16 +34,22 @@ def run(report: BenchmarkReport, paths: list[Path | None]) -> None:
         hits = world.trace_batch(
             starts * unit, (starts + ray_directions * size) * unit, complex=True
         )
-        same_positions = same_faces = 0
+        same_positions = same_faces = confirmed = 0
         for start, direction, hit in zip(starts, ray_directions, hits, strict=True):
             found, point, _, face, source, _ = scene.ray_cast(
                 depsgraph, start, direction, distance=size
             )
             distance = np.linalg.norm(hit.impact_point / unit - point[:])
-            same_positions += found == bool(hit) and distance < 1e-4 * size
+            if found == bool(hit) and distance < 1e-4 * size:
+                same_positions += 1
+            elif hit:
+                nearest = moller_trumbore(start, direction, vertices[triangles].astype(float)).min()
+                confirmed += abs(hit.distance / unit - nearest) < 1e-4 * size
             same_faces += not found or (hit.component, hit.face_index) == (source.name, face)
         result = (
             f"{same_positions / RAYS:.2%} on the place, "
-            f"{same_faces / RAYS:.2%} on the object and face"
+            f"{same_faces / RAYS:.2%} on the object and face; "
+            f"Hitscan is right on {confirmed} of the {RAYS - same_positions} that differ in place"
         )
-        report.add_check(name, result, "99.8% on the place", correct=same_positions >= 0.998 * RAYS)
+        is_correct = same_positions + confirmed >= 0.998 * RAYS
+        report.add_check(name, result, "99.8% on the place, or right", correct=is_correct)
