@@ -209,6 +209,30 @@ def test_ground_is_not_inside_out_for_what_stands_over_the_centres_of_its_triang
     assert kinds(world_with(mesh)) == ["no_collision"]
 
 
+@pytest.mark.parametrize("gap", [0.002, 1, 3])
+def test_a_sheet_is_not_inside_out_for_lying_under_another(gap):
+    points, triangles = props.sheet(4, 12, lambda x, y: 0 * x)
+    both = np.vstack([points, np.add(points, (0, 0, gap))])
+    mesh = both, np.vstack([triangles, triangles + len(points)])
+    assert kinds(world_with(mesh)) == ["no_collision"]
+
+
+@pytest.mark.parametrize("wall", [0.002, 0.05])
+@pytest.mark.parametrize("is_inside_out", [False, True])
+def test_a_hollow_is_found_however_thin_its_walls(wall, is_inside_out):
+    inner = 0.6 - 2 * wall
+    mesh = arrays(block((0.6, 0.6, 0.6)) - block((inner, inner, 1), (0, 0, wall)))
+    surface = TriangleSurface(*(flipped(mesh) if is_inside_out else mesh))
+    [finding] = check_hull_mesh("UCX", surface, in_pieces=True)
+    assert (finding.kind, finding.amount) == ("concave_hull", approx(0.6 - wall))
+
+
+def test_a_box_is_convex_however_its_faces_point(rng):
+    for _ in range(40):
+        surface = TriangleSurface(*flipped(CRATE, np.flatnonzero(rng.random(12) < 0.5)))
+        assert [*check_hull_mesh("UCX", surface, in_pieces=True)] == []
+
+
 @pytest.mark.parametrize(("depth", "is_found"), [(0.25, True), (0.09, False)])
 def test_a_hollow_is_measured_at_its_deepest(depth, is_found):
     funnel = Manifold.cylinder(depth, 0, 2, 4).translate((0, 0, 1 - depth))

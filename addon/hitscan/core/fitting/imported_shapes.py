@@ -147,12 +147,24 @@ def _transform_without_shear(placed: PlacedShape, matrix: Array) -> PlacedShape 
     return placed.shape.at(matrix=affine_matrix(axes, matrix[:3, 3]))
 
 
+def _outward_sign(surface: TriangleSurface) -> float:
+    """Return 1 if a closed mesh's faces point out, -1 if they point in, and 0 if it is not known.
+
+    The normals of a closed mesh whose faces agree, scaled by their areas, add up to nothing.
+    """
+    normals, corners = surface.scaled_normals(), surface.points[surface.triangles[:, 0]]
+    if np.linalg.norm(normals.sum(axis=0)) > EPSILON_32 * surface.areas().sum():
+        return 0.0
+    return float(np.sign(np.vdot(normals, corners - corners.mean(axis=0))))
+
+
 def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Array]:
     """Find the triangles of a mesh that lie well inside its box or hull, `placed`.
 
     Return (their corners, of shape (n, 3, 3); their depths). A triangle's depth is measured along
-    its normal, at the deepest of its corners and its centre. Only a sample of a dense mesh is
-    tested. Any other kind of shape gives empty arrays.
+    its normal, at the deepest of its corners and its centre: outward, or if the mesh has no clear
+    outside, whichever way is shorter. Only a sample of a dense mesh is tested. Any other kind of
+    shape gives empty arrays.
     """
     if not isinstance(placed.shape, Box | Hull):
         return np.empty((0, 3, 3)), np.empty(0)
@@ -162,9 +174,15 @@ def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Ar
     (normals, offsets) = placed.shape.planes
     corners = local.points[local.triangles].swapaxes(0, 1)
     gaps = (offsets - np.array([*corners, corners.mean(axis=0)]) @ normals.T).clip(0)
-    cosines = np.abs(local.scaled_normals() / (2 * local.areas()[:, None]) @ normals.T)
-    to_planes = np.where(cosines > EPSILON_32, gaps / cosines.clip(EPSILON_32), np.inf)
-    depths = to_planes.min(axis=2).max(axis=0)
+    cosines = local.scaled_normals() / (2 * local.areas()[:, None]) @ normals.T
+    ahead, behind = (
+        np.where(each > EPSILON_32, gaps / each.clip(EPSILON_32), np.inf).min(axis=2)
+        for each in (cosines, -cosines)
+    )
+    depths = np.minimum(ahead, behind)
+    if sign := _outward_sign(surface.transformed(np.linalg.inv(placed.matrix))):
+        depths = np.where(depths > MIN_THICKNESS, ahead if sign > 0 else behind, depths)
+    depths = depths.max(axis=0)
     is_deep = depths > max(
         CONCAVITY_TOLERANCE * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS
     )

@@ -80,16 +80,17 @@ def _spread_samples(surface: TriangleSurface, areas: Array) -> tuple[Array, Arra
     return sampled, points, areas[sampled] / shares[sampled]
 
 
-def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> Array:
-    """Return the distance from each point to `mesh` along its normal; infinite if the ray misses.
+def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> tuple[Array, Array]:
+    """Return the distance from each point to `mesh` along its normal, and if a back face is there.
 
-    The rays are jittered, so that they do not all hit a parallel copy of their own part.
+    The distance is infinite if the ray misses. The rays are jittered, so that they do not all hit a
+    parallel copy of their own part.
     """
     size = np.linalg.norm(np.ptp(bounds_corners([mesh]), axis=0))
     jitter = np.random.default_rng(0).uniform(-_RAY_JITTER, _RAY_JITTER, points.shape)
     starts, ends = points + FLUSH_GAP / 10 * size * normals, points + 2 * size * (normals + jitter)
     hits = single_body_world(mesh).trace_batch(starts, ends)
-    return np.where(hits.blocking_hit, hits.distance, np.inf)
+    return np.where(hits.blocking_hit, hits.distance, np.inf), hits.back_face
 
 
 def find_flipped_triangles(
@@ -110,10 +111,12 @@ def find_flipped_triangles(
         return np.zeros(count, bool)
     sampled, origins, weights = _spread_samples(surface, areas)
     fronts = normals[sampled] / areas[sampled, None]
-    ahead, behind = (_free_distances(mesh, origins, each) for each in (fronts, -fronts))
+    ahead, faces_a_back = _free_distances(mesh, origins, fronts)
+    behind, _ = _free_distances(mesh, origins, -fronts)
+    is_front_open = np.isinf(ahead) | faces_a_back  # as a lake's bed shows through its surface
     whole, front, back = (
         np.bincount(labels[sampled], weights * selected, count)
-        for selected in (1, np.isinf(ahead), np.isinf(behind))
+        for selected in (1, is_front_open, np.isinf(behind))
     )
     is_closed = np.bincount(labels, shells.is_on_boundary, count) == 0
     volumes = np.bincount(labels, np.einsum("ij,ij->i", normals, centres - centres[labels]), count)
