@@ -124,9 +124,10 @@ class SnapshotCache:
                 stale.add(uid)
 
         # If a script removes data that Geometry Nodes instance, the nodes are not evaluated again,
-        # and listing their instances crashes Blender 4. With a window, a redraw would crash first.
+        # and listing their instances reads freed memory: in Blender 5.2.2, but no longer in 5.2.6.
+        # With a window, a redraw would crash first.
         has_removals = (
-            bpy.app.version < (5, 0) if previous is None else bool(previous - self.existing)
+            bpy.app.version < (5, 2, 6) if previous is None else bool(previous - self.existing)
         )
         if has_removals and bpy.app.background:
             nodes = {
