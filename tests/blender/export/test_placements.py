@@ -185,7 +185,9 @@ def test_it_is_the_panels_default_in_new_scenes_alone_and_no_scripts(tmp_path):
 def test_sockets_and_animations_tell_assets_apart(tmp_path):
     for place, name in enumerate(("Torch", "Banner", "Torch")):
         link(f"SOCKET_{name}", parent=block("Wall", (5 * place, 9, 0)))
-    rigs = [character()[0] for _ in range(3)]
+    rigs, skins = zip(*(character() for _ in range(3)), strict=True)
+    for skin in skins:  # Blender lists the faces of each new sphere in another order
+        skin.data = skins[0].data.copy()
     first = rigs[0].animation_data
     for rig in rigs[1:]:
         assign_action(rig.animation_data, first.action, slot_handle(first))
