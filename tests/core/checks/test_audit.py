@@ -217,6 +217,13 @@ def test_a_sheet_is_not_inside_out_for_lying_under_another(gap):
     assert kinds(world_with(mesh)) == ["no_collision"]
 
 
+def test_an_open_shell_is_inside_out_though_it_looks_at_the_backs_of_other_parts():
+    cover = props.without(arrays(block((1, 1, 1))), lambda x, y, z: z == 0)
+    points, triangles = arrays(block((0.9, 0.9, 0.9)))
+    both = np.vstack([cover[0], points]), np.vstack([cover[1], triangles + len(cover[0])])
+    assert {*range(10)} <= {*audit_collision(world_with(flipped(both))).flipped_faces["Prop"]}
+
+
 @pytest.mark.parametrize("wall", [0.002, 0.05])
 @pytest.mark.parametrize("is_inside_out", [False, True])
 def test_a_hollow_is_found_however_thin_its_walls(wall, is_inside_out):

@@ -29,6 +29,8 @@ _RAY_COUNTS, _RAY_JITTER = (2000, 40_000), 0.35
 """The (fewest, most) rays cast from each side of a mesh; and a ray's largest jitter on an axis."""
 _MIN_SHELL_RAYS = 8
 """The fewest rays by which an open shell is judged. With fewer, chance would decide."""
+_SHEET_FLATNESS = 0.8
+"""The least area of a sheet's outline, over its own. A dome has 0.5, and a box with no base 0.2."""
 
 
 class Shells(NamedTuple):
@@ -64,6 +66,14 @@ def find_shells(surface: TriangleSurface) -> Shells:
     majority = np.bincount(labels, sides * surface.areas(), count)[labels]
     is_on_boundary = np.bincount(owners[share_counts == 1], minlength=count) > 0
     return Shells(labels, np.where(majority > 0, sides < 0, sides > 0), is_on_boundary)
+
+
+def _is_sheet(labels: Array, normals: Array) -> Array:
+    """Return whether each shell faces mostly one way, from its triangles' area-scaled normals."""
+    sums = np.column_stack([np.bincount(labels, each) for each in normals.T])
+    areas = np.bincount(labels, np.linalg.norm(normals, axis=1))
+    is_sheet: Array = np.linalg.norm(sums, axis=1) > _SHEET_FLATNESS * areas
+    return is_sheet
 
 
 def _spread_samples(surface: TriangleSurface, areas: Array) -> tuple[Array, Array, Array]:
@@ -113,7 +123,8 @@ def find_flipped_triangles(
     fronts = normals[sampled] / areas[sampled, None]
     ahead, faces_a_back = _free_distances(mesh, origins, fronts)
     behind, _ = _free_distances(mesh, origins, -fronts)
-    is_front_open = np.isinf(ahead) | faces_a_back  # as a lake's bed shows through its surface
+    # A sheet under another that faces the same way, as a lake's bed is, closes no solid with it.
+    is_front_open = np.isinf(ahead) | (faces_a_back & _is_sheet(labels, normals)[labels[sampled]])
     whole, front, back = (
         np.bincount(labels[sampled], weights * selected, count)
         for selected in (1, is_front_open, np.isinf(behind))
