@@ -662,6 +662,13 @@ INSIDE_OUT_FRACTIONS = 0.5, 0.35
 """The test for an open shell that is inside out, as (least fraction of its back, greatest fraction
 of its front) that shows from outside."""
 
+MIN_SHELL_RAYS = 8
+"""The fewest rays by which an open shell is judged inside out. With fewer, chance would decide."""
+
+SHEET_FLATNESS = 0.8
+"""The vector area of a shell, over its surface area, above which it is a sheet. A plane has 1, a
+dome 0.5, and a cube with no base 0.2."""
+
 # The character.
 
 CHARACTER_TICK = 1 / 60

@@ -21,7 +21,7 @@ from hitscan.core.checks.audit import deviation
 from hitscan.core.checks.audit.hulls import check_hull_mesh
 from hitscan.core.checks.findings import cluster_points
 from hitscan.core.checks.pictures import render_finding
-from hitscan.core.fitting.surfaces import TriangleSurface
+from hitscan.core.fitting.surfaces import TriangleSurface, join_surfaces
 from reference import props
 from reference.levels import rotation_about_z
 from reference.props import arrays, block, flipped
@@ -36,6 +36,10 @@ def world_with(mesh, shapes=None, **options):
     world = World()
     world.add(shapes, complex=mesh and Mesh(*mesh), **{"name": "Prop"} | options)
     return world
+
+
+def joined(*meshes):
+    return join_surfaces([TriangleSurface(*each) for each in meshes])
 
 
 def kinds(world, **options):
@@ -204,23 +208,20 @@ def test_a_hollow_and_a_sheet_are_not_inside_out():
 def test_ground_is_not_inside_out_for_what_stands_over_the_centres_of_its_triangles():
     points, triangles = props.sheet(1, 10, lambda x, y: 0 * x)
     crowns = (Manifold.sphere(1, 64).translate((*e[:2], 1.1)) for e in points[triangles].mean(1))
-    others, their_triangles = arrays(*crowns)
-    mesh = np.vstack([points, others]), np.vstack([triangles, their_triangles + len(points)])
+    mesh = joined((points, triangles), arrays(*crowns))
     assert kinds(world_with(mesh)) == ["no_collision"]
 
 
 @pytest.mark.parametrize("gap", [0.002, 1, 3])
 def test_a_sheet_is_not_inside_out_for_lying_under_another(gap):
     points, triangles = props.sheet(4, 12, lambda x, y: 0 * x)
-    both = np.vstack([points, np.add(points, (0, 0, gap))])
-    mesh = both, np.vstack([triangles, triangles + len(points)])
+    mesh = joined((points, triangles), (np.add(points, (0, 0, gap)), triangles))
     assert kinds(world_with(mesh)) == ["no_collision"]
 
 
 def test_an_open_shell_is_inside_out_though_it_looks_at_the_backs_of_other_parts():
     cover = props.without(arrays(block((1, 1, 1))), lambda x, y, z: z == 0)
-    points, triangles = arrays(block((0.9, 0.9, 0.9)))
-    both = np.vstack([cover[0], points]), np.vstack([cover[1], triangles + len(cover[0])])
+    both = joined(cover, arrays(block((0.9, 0.9, 0.9))))
     assert {*range(10)} <= {*audit_collision(world_with(flipped(both))).flipped_faces["Prop"]}
 
 

@@ -180,7 +180,7 @@ def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Ar
         for each in (cosines, -cosines)
     )
     depths = np.minimum(ahead, behind)
-    if sign := _outward_sign(surface.transformed(np.linalg.inv(placed.matrix))):
+    if sign := _outward_sign(surface):
         depths = np.where(depths > MIN_THICKNESS, ahead if sign > 0 else behind, depths)
     depths = depths.max(axis=0)
     is_deep = depths > max(

@@ -18,8 +18,10 @@ from ...settings import (
     COVERED_FRACTION,
     FLUSH_GAP,
     INSIDE_OUT_FRACTIONS,
+    MIN_SHELL_RAYS,
     MIN_THICKNESS,
     ROOM_CLEARANCE,
+    SHEET_FLATNESS,
 )
 from ..findings import Finding, framing_of
 from ..shape_queries import combined_surface, single_body_world, triangle_corners
@@ -27,10 +29,6 @@ from .props import AuditedProp, bounds_corners
 
 _RAY_COUNTS, _RAY_JITTER = (2000, 40_000), 0.35
 """The (fewest, most) rays cast from each side of a mesh; and a ray's largest jitter on an axis."""
-_MIN_SHELL_RAYS = 8
-"""The fewest rays by which an open shell is judged. With fewer, chance would decide."""
-_SHEET_FLATNESS = 0.8
-"""The least area of a sheet's outline, over its own. A dome has 0.5, and a box with no base 0.2."""
 
 
 class Shells(NamedTuple):
@@ -72,7 +70,7 @@ def _is_sheet(labels: Array, normals: Array) -> Array:
     """Return whether each shell faces mostly one way, from its triangles' area-scaled normals."""
     sums = np.column_stack([np.bincount(labels, each) for each in normals.T])
     areas = np.bincount(labels, np.linalg.norm(normals, axis=1))
-    is_sheet: Array = np.linalg.norm(sums, axis=1) > _SHEET_FLATNESS * areas
+    is_sheet: Array = np.linalg.norm(sums, axis=1) > SHEET_FLATNESS * areas
     return is_sheet
 
 
@@ -91,10 +89,10 @@ def _spread_samples(surface: TriangleSurface, areas: Array) -> tuple[Array, Arra
 
 
 def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> tuple[Array, Array]:
-    """Return the distance from each point to `mesh` along its normal, and if a back face is there.
+    """Return the distance from each point to `mesh` along its normal, and a mask of back faces.
 
-    The distance is infinite if the ray misses. The rays are jittered, so that they do not all hit a
-    parallel copy of their own part.
+    The distance is infinite if the ray misses, and the mask is true if it hits a face from behind.
+    The rays are jittered, so that they do not all hit a parallel copy of their own part.
     """
     size = np.linalg.norm(np.ptp(bounds_corners([mesh]), axis=0))
     jitter = np.random.default_rng(0).uniform(-_RAY_JITTER, _RAY_JITTER, points.shape)
@@ -135,7 +133,7 @@ def find_flipped_triangles(
     shows_back = (back > INSIDE_OUT_FRACTIONS[0] * whole) & (
         front < INSIDE_OUT_FRACTIONS[1] * whole
     )
-    shows_back &= np.bincount(labels[sampled], minlength=count) >= _MIN_SHELL_RAYS
+    shows_back &= np.bincount(labels[sampled], minlength=count) >= MIN_SHELL_RAYS
     is_inside_out = np.where(is_closed, has_negative_volume & (back > 0), shows_back)
 
     weights *= is_inside_out[labels[sampled]]
